@@ -1,0 +1,50 @@
+"""Cortically coupled computer vision: rank an image database from EEG."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from c3vision.collection.indexing import index
+    from c3vision.collection.store import Collection, Item
+    from c3vision.decoding.hdca import HDCA
+    from c3vision.decoding.model import Model
+    from c3vision.ranking.search import Ranking, Search
+    from c3vision.session.offline import replay, train
+    from c3vision.utils.errors import C3VisionError
+
+__all__ = [
+    "HDCA",
+    "C3VisionError",
+    "Collection",
+    "Item",
+    "Model",
+    "Ranking",
+    "Search",
+    "index",
+    "replay",
+    "train",
+]
+
+# Loaded on first use, so that each command and process pays only for what it needs.
+_MODULES = {
+    "C3VisionError": "utils.errors",
+    "Collection": "collection.store",
+    "HDCA": "decoding.hdca",
+    "Item": "collection.store",
+    "Model": "decoding.model",
+    "Ranking": "ranking.search",
+    "Search": "ranking.search",
+    "index": "collection.indexing",
+    "replay": "session.offline",
+    "train": "session.offline",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'c3vision' has no attribute {name!r}")
+    return getattr(import_module(f"c3vision.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

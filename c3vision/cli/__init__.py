@@ -1,0 +1,45 @@
+"""The ``c3vision`` command. Each command imports what it needs when it runs."""
+
+import logging
+import sqlite3
+import sys
+
+import typer
+
+from c3vision.cli import images, live, recorded
+from c3vision.utils.errors import C3VisionError
+
+app = typer.Typer(
+    help="Rank an image database from the EEG of a person who watches it flash by.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for _command in (
+    live.demo,
+    images.index,
+    live.calibrate,
+    live.search,
+    recorded.train,
+    recorded.replay,
+    images.rank,
+    live.simulate,
+):
+    app.command()(_command)
+
+
+def main() -> None:
+    """Run a command, ending with one line if it fails for a reason that a user can fix."""
+    logger = logging.getLogger("c3vision")
+    logger.handlers = [logging.StreamHandler()]
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        app(prog_name="c3vision")
+    except C3VisionError as error:
+        sys.exit(f"Error: {' '.join(str(error).splitlines())}")
+    except (OSError, sqlite3.OperationalError) as error:
+        sys.exit(
+            f"Error: {error}. Check the path, its permissions and the free disk space."
+        )

@@ -1,0 +1,178 @@
+"""Commands that run in real time."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+from c3vision import defaults
+from c3vision.cli import options
+from c3vision.utils.errors import InputError
+
+
+def demo(
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="By default, a new c3vision-demo-N here."),
+    ] = None,
+    headless: options.Headless = False,
+    images: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Your images, a subfolder for each class."),
+    ] = None,
+    target: Annotated[
+        str | None, Option(metavar="SUBFOLDER", help="The class to look for.")
+    ] = None,
+    difficulty: options.Difficulty = defaults.DIFFICULTY,
+    weights: options.Weights = defaults.WEIGHTS,
+    seed: options.Seed = None,
+) -> None:
+    """Run the whole loop with a simulated viewer, in about three minutes."""
+    from c3vision.presenter.stage import has_screen
+    from c3vision.session import demo
+
+    headless = headless or not has_screen()
+    sheet, panels = demo.demo(
+        out,
+        images,
+        target,
+        headless=headless,
+        difficulty=difficulty,
+        weights=weights,
+        seed=seed,
+    )
+    for panel in panels:
+        echo(f"{panel.title} (simulated): {panel.caption}.")
+    echo(f"The contact sheet is {sheet}.")
+    if not headless:
+        from c3vision.gui.picture import show_picture
+
+        show_picture(sheet, "c3vision demo")
+
+
+def calibrate(
+    collection: options.CollectionPath,
+    target: Annotated[
+        list[str],
+        Option(metavar="SUBFOLDER", help="The images to look for. May be repeated."),
+    ],
+    out: options.SessionOut,
+    protocol: options.ProtocolFile = None,
+    stream: options.Stream = None,
+    decoder: options.Decoder = defaults.DECODER,
+    simulate: Annotated[
+        bool, Option("--simulate", help="Use a simulated viewer and amplifier.")
+    ] = False,
+    difficulty: options.Difficulty = defaults.DIFFICULTY,
+    headless: options.Headless = False,
+    seed: options.Seed = None,
+) -> None:
+    """Flash blocks with known targets, and train a model on the viewer's EEG."""
+    from c3vision.collection.store import Collection
+    from c3vision.session import calibrate
+    from c3vision.session.protocol import Protocol
+    from c3vision.session.sitting import Rig
+    from c3vision.simulation.amplifier import Simulation
+
+    images = Collection.open(collection)
+    simulation = (
+        Simulation.looking_for(images, target, difficulty) if simulate else None
+    )
+    rig = Rig(Protocol.load(protocol), stream, simulation, headless)
+    model = calibrate.calibrate(
+        images, images.in_folders(target), out, rig, decoder=decoder, seed=seed
+    )
+    echo(
+        f"Cross-validated AUC {model.validation['auc']:.3f}. Search with --model {out}"
+    )
+
+
+def search(
+    collection: options.CollectionPath,
+    model: Annotated[
+        Path, Option(metavar="MODEL", help="A model's file, or a calibration's folder.")
+    ],
+    out: options.SessionOut,
+    preview: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="PICTURE",
+            help="Shows the viewer what to look for. May be repeated.",
+        ),
+    ] = None,
+    protocol: options.ProtocolFile = None,
+    stream: options.Stream = None,
+    method: options.Method = defaults.METHOD,
+    simulate: Annotated[
+        list[str] | None,
+        Option(
+            metavar="SUBFOLDER",
+            help="Use a simulated viewer who looks for these images.",
+        ),
+    ] = None,
+    difficulty: options.Difficulty = defaults.DIFFICULTY,
+    headless: options.Headless = False,
+    seed: options.Seed = None,
+) -> None:
+    """Flash images, score each from the EEG, and rank the whole collection."""
+    from c3vision.collection.store import Collection
+    from c3vision.decoding.model import Model
+    from c3vision.ranking.search import Search
+    from c3vision.session.protocol import Protocol
+    from c3vision.session.scores import RANKING_FILE
+    from c3vision.session.search import run_search
+    from c3vision.session.sitting import Rig
+    from c3vision.simulation.amplifier import Simulation
+
+    images = Collection.open(collection)
+    simulation = (
+        Simulation.looking_for(images, simulate, difficulty) if simulate else None
+    )
+    rig = Rig(Protocol.load(protocol), stream, simulation, headless)
+    run_search(
+        Search(images, seed, method=method), Model.load(model), out, rig, preview or []
+    )
+    echo(f"The ranking is {out / RANKING_FILE}.")
+
+
+def simulate(
+    collection: Annotated[
+        Path | None,
+        Argument(metavar="[COLLECTION]", help="The images that will be shown."),
+    ] = None,
+    target: Annotated[
+        list[str] | None, Option(metavar="SUBFOLDER", help="What the viewer looks for.")
+    ] = None,
+    difficulty: options.Difficulty = defaults.DIFFICULTY,
+    person: Annotated[
+        int, Option(min=0, metavar="N", help="Picks the viewer's head.")
+    ] = 0,
+    seconds: Annotated[
+        float | None, Option(min=0, help="Stop after this long.")
+    ] = None,
+    seed: options.Seed = None,
+) -> None:
+    """Stream a simulated viewer's EEG over LSL, as a BioSemi would, until Ctrl+C."""
+    import time
+
+    from c3vision.collection.store import Collection
+    from c3vision.simulation.amplifier import Amplifier, Simulation
+
+    if bool(collection) != bool(target):
+        raise InputError(
+            "Give a COLLECTION and --target together, or neither for resting EEG."
+        )
+    simulation = Simulation((), difficulty, person, seed)
+    if collection and target:
+        simulation = Simulation.looking_for(
+            Collection.open(collection), target, difficulty, person, seed
+        )
+    amplifier = Amplifier(simulation)
+    echo(
+        f"Streaming simulated EEG as 'BioSemi', source id {amplifier.source_id}. "
+        "Ctrl+C stops."
+    )
+    began = time.monotonic()
+    amplifier.run(
+        until=lambda: seconds is not None and time.monotonic() - began > seconds
+    )

@@ -1,0 +1,49 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+CollectionPath = Annotated[
+    Path, Argument(metavar="COLLECTION", help="Made by `c3vision index`.")
+]
+SessionOut = Annotated[
+    Path, Option(metavar="SESSION", help="A new folder for the sitting.")
+]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is at --out.")]
+ProtocolFile = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Settings in TOML; see calibration/standard.toml."),
+]
+Stream = Annotated[
+    str | None,
+    Option(
+        metavar="NAME", help="The EEG stream's name or source id, if there are several."
+    ),
+]
+Headless = Annotated[
+    bool, Option("--headless", help="Use no screen and wait for no key.")
+]
+Difficulty = Annotated[
+    str,
+    Option(
+        metavar="LEVEL", help="Of the simulated viewer: easy, typical, hard or blind."
+    ),
+]
+Seed = Annotated[int | None, Option(min=0, metavar="N", help="Fix the random choices.")]
+Decoder = Annotated[str, Option(metavar="NAME", help="hdca, as published.")]
+Method = Annotated[
+    str,
+    Option(
+        metavar="NAME",
+        help="tag (the chapter's graph transduction) or eeg (scores alone).",
+    ),
+]
+Weights = Annotated[
+    str,
+    Option(
+        metavar="NAME|FOLDER",
+        help="DINOv2-small on Hugging Face, or a folder with its model.safetensors.",
+    ),
+]

@@ -1,0 +1,1 @@
+"""Items, their pixels, their features and the graph between them."""

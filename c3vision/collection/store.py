@@ -1,0 +1,236 @@
+"""A collection as it lies on disk. docs/formats.md describes the files."""
+
+import hashlib
+import io
+from collections.abc import Iterable, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from c3vision.utils.arrays import Floats, Ints
+from c3vision.utils.errors import InputError, listing
+from c3vision.utils.storage import Database, PathLike
+
+if TYPE_CHECKING:
+    from PIL import Image
+    from scipy import sparse
+
+FORMAT_VERSION = 1
+DATABASE = "collection.sqlite"
+SCHEMA = """
+CREATE TABLE items (row INTEGER PRIMARY KEY, id TEXT NOT NULL, root INTEGER);
+CREATE TABLE files (
+    id TEXT PRIMARY KEY, bytes INTEGER, modified INTEGER, embedder TEXT,
+    embedding BLOB, thumbnail BLOB
+);
+"""
+
+
+@dataclass(frozen=True)
+class Item:
+    """One thing that can be shown and ranked.
+
+    Attributes
+    ----------
+    id : str
+        For an image, its path below the indexed folder, with forward slashes.
+    source : Path | None
+        The file that holds its pixels; None if only features were indexed.
+    box : tuple of int | None
+        ``(x, y, width, height)`` in the source's pixels; None for a whole image.
+    """
+
+    id: str
+    source: Path | None
+    box: tuple[int, int, int, int] | None = None
+
+
+class _Items(Sequence[Item]):
+    """Makes each item when it is asked for, since there may be millions."""
+
+    def __init__(self, ids: list[str], roots: list[Path | None]) -> None:
+        self._ids, self._roots = ids, roots
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    @overload
+    def __getitem__(self, row: int) -> Item: ...
+    @overload
+    def __getitem__(self, row: slice) -> list[Item]: ...
+    def __getitem__(self, row: int | slice) -> Item | list[Item]:
+        if isinstance(row, slice):
+            return [self[at] for at in range(len(self))[row]]
+        root = self._roots[row]
+        return Item(self._ids[row], root / self._ids[row] if root else None)
+
+
+class Collection:
+    """An indexed database of items. Make one with `c3vision.index`.
+
+    Attributes
+    ----------
+    path : Path
+        Its folder.
+    ids : list of str
+        The items' ids, in the order of the rows of `features` and `graph`.
+    items : sequence of Item
+        The items, in that order.
+    features : ndarray, shape (n_items, n_features)
+        Centred embeddings of unit length, mapped from disk.
+    neighbours, similarities : ndarray, shape (n_items, k)
+        The rows of each item's nearest neighbours, and their cosines.
+    """
+
+    def __init__(self, path: Path, database: Database) -> None:
+        self.path = path
+        database.execute("BEGIN")  # One view of it, should an index run finish now.
+        self._properties = database.properties()
+        if "generation" not in self._properties:
+            raise InputError(
+                f"Indexing of {path} did not finish. Run the same `c3vision index` "
+                "command again; it carries on where it stopped."
+            )
+        roots = dict(enumerate(map(self._locate, self._properties["roots"])))
+        rows = database.execute("SELECT id, root FROM items ORDER BY row").fetchall()
+        self.ids: list[str] = [row[0] for row in rows]
+        self.items: Sequence[Item] = _Items(
+            self.ids, [roots.get(row[1]) for row in rows]
+        )
+        self.roots = list(roots.values())
+        self.features: Floats = self._array("features")
+        self.neighbours: Ints = self._array("neighbours")
+        self.similarities: Floats = self._array("similarities")
+
+    @classmethod
+    def open(cls, path: PathLike) -> "Collection":
+        """Open the collection in a folder."""
+        folder = Path(path)
+        if not (folder / DATABASE).is_file():
+            raise InputError(
+                f"{folder} is not a collection. Make one with "
+                "`c3vision index IMAGES --out COLLECTION`."
+            )
+        with closing(Database.open(folder / DATABASE, FORMAT_VERSION)) as database:
+            return cls(folder.resolve(), database)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<Collection of {len(self)} items in {self.path}>"
+
+    @cached_property
+    def graph(self) -> "sparse.csr_array":
+        """The symmetric similarity graph, shape (n_items, n_items)."""
+        from c3vision.collection.neighbours import similarity_graph
+
+        return similarity_graph(self.neighbours, self.similarities)
+
+    def rows(self, ids: Iterable[str]) -> Ints:
+        """Look up the row of each id, naming any that are unknown."""
+        wanted = list(ids)
+        try:
+            return np.array([self._row_of[item] for item in wanted], np.int64)
+        except KeyError:
+            unknown = dict.fromkeys(item for item in wanted if item not in self._row_of)
+            raise InputError(
+                f"{self.path} has no item {listing(map(repr, map(str, unknown)), 5)}. "
+                f"Its ids look like {self.ids[0]!r}; check that it is the right "
+                "collection."
+            ) from None
+
+    def in_folders(self, folders: Iterable[str]) -> list[str]:
+        """List the ids below some subfolders, each of which must hold one."""
+        found: dict[str, None] = {}
+        for folder in folders:
+            prefix = folder.replace("\\", "/").strip("/") + "/"
+            inside = [item for item in self.ids if item.startswith(prefix)]
+            if not inside:
+                known = {item.rpartition("/")[0] for item in self.ids} - {""}
+                raise InputError(
+                    f"{self.path} has no images in a subfolder {folder!r}. Choose one "
+                    f"of its subfolders: {listing(sorted(known), 25)}."
+                )
+            found.update(dict.fromkeys(inside))
+        return list(found)
+
+    def token(self, item: str) -> str:
+        """Name an item in a way that means nothing without this collection."""
+        key = bytes.fromhex(self._properties["key"])
+        return hashlib.blake2s(item.encode(), digest_size=8, key=key).hexdigest()
+
+    def check_sources(self) -> None:
+        """Make sure that there are pixels to show."""
+        if not self.roots:
+            raise InputError(
+                f"{self.path} holds features but no images. Index it again with the "
+                "image folder beside --features."
+            )
+        for root in self.roots:
+            if not root.is_dir():
+                raise InputError(
+                    f"The images of {self.path} are no longer in {root}. Run "
+                    f"`c3vision index NEW_FOLDER --out {self.path}`."
+                )
+
+    def picture(self, item: str, size: int) -> "Image.Image":
+        """Read an item with a longer side of ``size``, from its thumbnail if need be."""
+        from c3vision.collection.images import fit_within, read_image
+
+        source = self.items[int(self.rows([item])[0])].source
+        try:
+            image = read_image(source, size) if source else self.thumbnail(item)
+        except InputError:
+            image = self.thumbnail(item)
+        return fit_within(image, size)
+
+    def thumbnail(self, item: str) -> "Image.Image":
+        """Read an item's stored thumbnail."""
+        from PIL import Image
+
+        with closing(Database.open(self.path / DATABASE, FORMAT_VERSION)) as database:
+            query = "SELECT thumbnail FROM files WHERE id = ?"
+            row = database.execute(query, [item]).fetchone()
+        if row is None:
+            raise InputError(
+                f"{self.path} has no picture of {item!r}. Index its folder."
+            )
+        return Image.open(io.BytesIO(row[0])).convert("RGB")
+
+    @cached_property
+    def _row_of(self) -> dict[str, int]:
+        return dict(zip(self.ids, range(len(self.ids)), strict=True))
+
+    def _locate(self, root: dict[str, str]) -> Path:
+        """Find a source folder, also if it has moved together with the collection."""
+        beside = (self.path / root["relative"]).resolve()
+        stored = Path(root["absolute"])
+        return beside if not stored.is_dir() and beside.is_dir() else stored
+
+    def _array(self, name: str) -> Any:
+        path = array_path(self.path, name, self._properties["generation"])
+        try:
+            return np.load(path, mmap_mode="r")
+        except (OSError, ValueError, EOFError) as error:
+            raise InputError(
+                f"{path} is missing or damaged. Run `c3vision index` again with "
+                "--overwrite to rebuild it."
+            ) from error
+
+
+def array_path(folder: Path, name: str, generation: int) -> Path:
+    """Name an array's file. Each index run writes new ones, then switches over."""
+    return folder / f"{name}.{generation}.array.npy"
+
+
+def remove_old_arrays(folder: Path, generation: int) -> None:
+    """Delete the arrays of earlier index runs."""
+    for path in folder.glob("*.array.npy"):
+        if not path.name.endswith(f".{generation}.array.npy"):
+            with suppress(PermissionError):  # Windows keeps what a reader has mapped.
+                path.unlink()

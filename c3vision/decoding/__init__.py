@@ -1,0 +1,1 @@
+"""From epochs to scores."""

@@ -1,0 +1,1 @@
+"""From live streams and recorded files to clean epochs."""

@@ -1,0 +1,121 @@
+"""EEG from an LSL stream."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from c3vision import lsl
+from c3vision.eeg.channels import Layout, microvolts_per_unit
+from c3vision.utils.arrays import Floats
+from c3vision.utils.errors import RigError, listing
+
+_SEARCH_SECONDS = 5.0
+_MAX_CLOCK_OFFSET = 2.0
+
+
+class EEGStream:
+    """An open LSL stream of EEG.
+
+    Parameters
+    ----------
+    name : str | None
+        The stream's name or source id. By default, the only stream of type EEG.
+
+    Attributes
+    ----------
+    layout : Layout
+        Its channels.
+    simulated : bool
+        Whether it is our simulator's, so that results can say so.
+    """
+
+    def __init__(self, name: str | None = None) -> None:
+        self._inlet = lsl.open_inlet(_resolve(name))
+        info = self._inlet.info(_SEARCH_SECONDS)
+        labels, kinds, units = (
+            _describe(info, key) for key in ("label", "type", "unit")
+        )
+        source = f"The stream {info.name()!r}"
+        self.layout = Layout.describe(source, info.nominal_srate(), labels, kinds)
+        self.simulated: bool = info.source_id().startswith(lsl.SIMULATOR_SOURCE)
+        self._scale = np.ones(len(labels), np.float32)
+        for at in self.layout.eeg:
+            self._scale[at] = microvolts_per_unit(units[at])
+        self._check_alive()
+
+    def pull(self, timeout: float) -> tuple[Floats, Floats]:
+        """Wait for samples: ``(n_samples, n_channels)`` as float32 µV, and their stamps."""
+        try:
+            samples, stamps = self._inlet.pull_chunk(
+                timeout, 1024, min_samples=1, as_numpy=True
+            )
+        except lsl.library().util.LostError as error:
+            raise RigError(
+                f"{self.layout.source} has gone, and has no source id to find it again "
+                "by. What was recorded is kept; restart its program and start again."
+            ) from error
+        return samples.astype(np.float32) * self._scale, stamps
+
+    def skip_backlog(self) -> None:
+        """Drop the samples that are waiting."""
+        self._inlet.flush()
+
+    def _check_alive(self) -> None:
+        self.skip_backlog()
+        _, stamps = self.pull(_SEARCH_SECONDS)
+        if not len(stamps):
+            raise RigError(
+                f"{self.layout.source} sends no samples. Start the acquisition in its "
+                "program."
+            )
+        if abs(offset := stamps[-1] - lsl.now()) > _MAX_CLOCK_OFFSET:
+            raise RigError(
+                f"{self.layout.source} stamps its samples {offset:+.1f} s away from "
+                "the LSL clock, so they cannot be matched with images. Set its "
+                "program to use LSL's clock."
+            )
+
+
+def _resolve(name: str | None) -> Any:
+    def fits(info: Any) -> bool:
+        sampled = info.nominal_srate() > 0 and info.channel_format() != pylsl.cf_string
+        if name is None:
+            return bool(sampled and info.type().casefold() == "eeg")
+        return bool(sampled and name in (info.name(), info.source_id()))
+
+    def names(streams: list[Any]) -> str:
+        return listing(
+            f"{s.name()!r} ({s.type()}, source id {s.source_id()!r})" for s in streams
+        )
+
+    pylsl = lsl.library()
+    deadline = time.monotonic() + _SEARCH_SECONDS
+    while True:
+        visible = pylsl.resolve_streams(0.5)
+        if (found := list(filter(fits, visible))) or time.monotonic() > deadline:
+            break
+    if not found:
+        wanted = "of type EEG" if name is None else f"of EEG named {name!r}"
+        others = [info for info in visible if not info.name().startswith("c3vision-")]
+        raise RigError(
+            f"There is no LSL stream {wanted} on this machine (others: "
+            f"{names(others)}). Start the amplifier's LSL connector, name a stream "
+            "with --stream, or rehearse with --simulate."
+        )
+    if len(found) > 1:
+        raise RigError(
+            f"Several EEG streams fit: {names(found)}. Give --stream a name or source "
+            "id."
+        )
+    return found[0]
+
+
+def _describe(info: Any, key: str) -> list[str]:
+    """Read one field of every channel; a stream may describe none or only some."""
+    values = []
+    channel = info.desc().child("channels").child("channel")
+    for _ in range(info.channel_count()):
+        values.append("" if channel.empty() else channel.child_value(key))
+        channel = channel.next_sibling()
+    return values

@@ -1,0 +1,104 @@
+"""Lab Streaming Layer, confined to this machine, and the streams that we define."""
+
+import os
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from c3vision.utils.errors import RigError
+
+MARKER_STREAM = "c3vision-markers"
+SCORE_STREAM = "c3vision-scores"
+SIMULATOR_SOURCE = "c3vision-simulator"
+
+# liblsl discards the whole text for one bad value, and then searches the network.
+_LOCAL_CONFIG = """
+[ports]
+IPv6 = disable
+[multicast]
+ResolveScope = machine
+MachineAddresses = {{127.0.0.1}}
+ListenAddress = 127.0.0.1
+Interfaces = {{127.0.0.1}}
+[lab]
+KnownPeers = {{127.0.0.1}}
+SessionID = {session}
+[tuning]
+MulticastMinRTT = 0.05
+UnicastMinRTT = 0.2
+[log]
+level = -3
+"""
+
+
+def local_config() -> str:
+    """Return the liblsl settings that keep discovery on this machine."""
+    session = os.environ.get("C3VISION_LSL_SESSION", "default")
+    if not (session.isascii() and session.isalnum()):
+        raise RigError("C3VISION_LSL_SESSION may hold only letters and digits.")
+    return _LOCAL_CONFIG.format(session=session)
+
+
+@cache
+def library() -> Any:
+    """Load and configure pylsl. Offline commands never call this."""
+    config = local_config()
+    try:
+        import pylsl
+    except (RuntimeError, OSError) as error:
+        raise RigError(
+            "The LSL library (liblsl) did not load. Install it, for example from "
+            "conda-forge, and set PYLSL_LIB to its path."
+        ) from error
+    pylsl.set_config_content(config)
+    return pylsl
+
+
+def now() -> float:
+    """Read the clock that all time stamps are corrected to, in seconds."""
+    return float(library().local_clock())
+
+
+def open_inlet(found: Any, timeout: float = 10.0) -> Any:
+    """Subscribe to a resolved stream, with its stamps corrected to our clock."""
+    pylsl = library()
+    # LSL's own smoothing would hide dropouts and mis-time what follows them.
+    inlet = pylsl.StreamInlet(found, processing_flags=pylsl.proc_clocksync)
+    try:
+        inlet.time_correction(timeout)
+        inlet.open_stream(timeout)
+    except (pylsl.util.TimeoutError, pylsl.util.LostError) as error:
+        raise RigError(
+            f"The LSL stream {found.name()!r} does not answer. Restart its program."
+        ) from error
+    return inlet
+
+
+def irregular_outlet(
+    name: str, kind: str, labels: list[str], channel_format: str, source_id: str
+) -> Any:
+    """Publish a stream that has one sample per stimulus."""
+    pylsl = library()
+    info = pylsl.StreamInfo(
+        name, kind, len(labels), pylsl.IRREGULAR_RATE, channel_format, source_id
+    )
+    info.set_channel_labels(labels)
+    return pylsl.StreamOutlet(info)
+
+
+@dataclass(frozen=True)
+class Marker:
+    """What the presenter says of an image: its place in the sitting and a token."""
+
+    serial: int
+    token: str
+
+    def __str__(self) -> str:
+        return f"{self.serial}:{self.token}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Marker | None":
+        """Read a marker, or return None if the text is not one of ours."""
+        serial, colon, token = text.partition(":")
+        ours = colon and serial.isdecimal() and len(serial) < 10
+        return cls(int(serial), token) if ours else None

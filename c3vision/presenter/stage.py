@@ -1,0 +1,192 @@
+"""The presenter's process: it follows commands, and the viewer's keys."""
+
+import gc
+import os
+import sys
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from c3vision import lsl
+from c3vision.presenter.frames import FrameClock, NoScreen, Screen, measure_timing
+from c3vision.presenter.messages import Block, Display, Done, Notice
+from c3vision.utils.errors import RigError
+from c3vision.utils.processes import Pipe
+
+WARNING = """WARNING: FLASHING IMAGES
+
+Images will flash {rate:.0f} times a second. This can trigger seizures in people with \
+photosensitive epilepsy. Do not watch if you, or a close relative, have had a seizure.
+
+Look away and press Esc at once if you feel dizzy or unwell.
+Space pauses at any time.
+
+Press Space to go on, or Esc to stop."""
+
+
+class _StoppedError(Exception):
+    """The viewer pressed Esc."""
+
+
+def has_screen() -> bool:
+    """Tell whether a window could be opened."""
+    return sys.platform in {"win32", "darwin"} or bool(os.environ.get("DISPLAY"))
+
+
+def serve(pipe: Pipe, display: Display, source_id: str) -> None:
+    """Present until the pipe closes, publishing markers under ``source_id``."""
+    outlet = lsl.irregular_outlet(
+        lsl.MARKER_STREAM, "Markers", ["marker"], "string", source_id
+    )
+    with closing(_open_screen(display)) as screen:
+        Stage(pipe, screen, display, outlet).run()
+
+
+def _open_screen(display: Display) -> Screen:
+    if display.headless:
+        return NoScreen()
+    try:
+        from c3vision.presenter.window import PsychoPyScreen
+
+        return PsychoPyScreen(display)
+    except Exception as error:  # pyglet's errors share no base class.
+        raise RigError(
+            f"PsychoPy could not open a window ({type(error).__name__}: {error}). Run "
+            "on a screen with OpenGL, or rehearse with --headless."
+        ) from error
+
+
+class Stage:
+    """Runs notices and blocks on a screen."""
+
+    def __init__(
+        self, pipe: Pipe, screen: Screen, display: Display, outlet: Any
+    ) -> None:
+        self._pipe, self._screen, self._display, self._outlet = (
+            pipe,
+            screen,
+            display,
+            outlet,
+        )
+        self._timing = measure_timing(screen, display.rate)
+        self._clock = FrameClock(screen, self._timing)
+        self._warned = display.headless
+        self._durations: list[float] = []
+        self._onset: float | None = None
+
+    def run(self) -> None:
+        """Answer each command, until the pipe closes."""
+        self._pipe.send(self._timing)
+        with suppress(_StoppedError):
+            while True:
+                while not self._pipe.poll():
+                    self._frame()
+                command = self._pipe.recv()
+                if isinstance(command, Notice | Block):
+                    self._perform(command)
+        self._screen.choose_notice(Notice("Stopped."))
+        while True:
+            self._clock.flip(self._end_image)
+            if self._pipe.poll() and isinstance(self._pipe.recv(), Notice | Block):
+                self._pipe.send(Done([], stopped=True))
+
+    def _perform(self, command: Notice | Block) -> None:
+        self._durations = []
+        try:
+            # The stage itself insists on this, so that no caller can leave it out.
+            if not self._warned:
+                self._screen.keys()  # A key pressed before the warning does not count.
+                self._screen.choose_notice(
+                    Notice(WARNING.format(rate=self._timing.rate))
+                )
+                self._wait_for_space()
+                self._warned = True
+            if isinstance(command, Notice):
+                self._show_notice(command)
+            else:
+                self._show_block(command)
+        except _StoppedError:
+            self._screen.choose_fixation()
+            self._clock.flip(self._end_image)
+            self._pipe.send(Done(self._durations, stopped=True))
+            raise
+        self._pipe.send(Done(self._durations, stopped=False))
+
+    def _show_notice(self, notice: Notice) -> None:
+        self._screen.choose_notice(notice)
+        if self._hold(notice.seconds) and not notice.wait_for_key:
+            self._pause()
+        elif notice.wait_for_key and not self._display.headless:
+            prompt = f"{notice.text}\n\nPress Space when you are ready."
+            self._screen.choose_notice(replace(notice, text=prompt))
+            self._wait_for_space()
+
+    def _show_block(self, block: Block) -> None:
+        self._screen.choose_fixation()
+        began = time.perf_counter()
+        self._frame()
+        self._screen.load(block.pictures, block.background)
+        gc.collect()
+        pause = self._hold(
+            max(0.3, self._display.fixation - (time.perf_counter() - began))
+        )
+        gc.disable()  # A collection can take longer than a frame.
+        try:
+            for number, marker in enumerate(block.markers):
+                while pause:
+                    self._fixate(block.tail)
+                    self._pause()
+                    pause = self._fixate(self._display.fixation)
+                if self._pipe.poll():  # An interrupt, or the session has gone.
+                    break
+                self._screen.choose_picture(number)
+                pause = self._frame(partial(self._begin_image, marker))
+                for _ in range(self._timing.frames_per_image - 1):
+                    pause |= self._frame()
+        finally:
+            gc.enable()
+        self._fixate(block.tail)
+
+    def _fixate(self, seconds: float) -> bool:
+        self._screen.choose_fixation()
+        return self._frame(self._end_image) | self._hold(seconds)
+
+    def _pause(self) -> None:
+        self._screen.choose_notice(
+            Notice("Paused.\n\nPress Space to go on, or Esc to stop.")
+        )
+        self._wait_for_space()
+
+    def _wait_for_space(self) -> None:
+        while not self._frame():
+            if self._pipe.poll():
+                self._pipe.recv()  # Raises if the session has gone; an interrupt can wait.
+
+    def _hold(self, seconds: float) -> bool:
+        """Keep the screen as it is, and tell whether Space was pressed meanwhile."""
+        end, pressed = time.perf_counter() + seconds, False
+        while time.perf_counter() < end:
+            pressed |= self._frame()
+        return pressed
+
+    def _frame(self, on_flip: Callable[[], None] | None = None) -> bool:
+        """Show one frame, and tell whether Space was pressed."""
+        self._clock.flip(on_flip)
+        keys = self._screen.keys()
+        if "escape" in keys:
+            raise _StoppedError
+        return "space" in keys
+
+    def _begin_image(self, marker: lsl.Marker) -> None:
+        now = lsl.now()
+        self._outlet.push_sample([str(marker)], now)
+        self._end_image()
+        self._onset = now
+
+    def _end_image(self) -> None:
+        if self._onset is not None:
+            self._durations.append(lsl.now() - self._onset)
+            self._onset = None

@@ -1,0 +1,1 @@
+"""From evidence to a ranking, the next block, and the decision to stop."""

@@ -1,0 +1,157 @@
+"""The whole loop with a simulated viewer, on the code path of a real sitting."""
+
+import logging
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import average_precision_score
+
+from c3vision import defaults
+from c3vision.collection.embedding import Embedder
+from c3vision.collection.images import find_images
+from c3vision.collection.indexing import index
+from c3vision.ranking.search import Search
+from c3vision.session.calibrate import calibrate
+from c3vision.session.contact_sheet import Panel, draw_contact_sheet
+from c3vision.session.protocol import Calibration, Presentation, Protocol, Searching
+from c3vision.session.scores import SCORES_FILE, read_scores
+from c3vision.session.search import run_search
+from c3vision.session.sitting import Rig
+from c3vision.simulation import chips
+from c3vision.simulation.amplifier import Simulation
+from c3vision.simulation.viewer import response_gain
+from c3vision.utils.errors import InputError, listing
+from c3vision.utils.storage import check_new_folder
+
+# Fast, with short breaks and many practice targets, to fit in four minutes.
+PROTOCOL = Protocol(
+    presentation=Presentation(
+        rate=10,
+        fixation=0.5,
+        preview=2,
+        rest=0.8,
+        wait_for_key=False,
+        fullscreen=False,
+        image_size=448,
+    ),
+    calibration=Calibration(blocks=6, targets_per_block=5),
+    search=Searching(blocks=7),
+)
+_TOP = 20
+
+logger = logging.getLogger(__name__)
+
+
+def demo(
+    out: Path | None,
+    images: Path | None = None,
+    target: str | None = None,
+    *,
+    headless: bool,
+    difficulty: str = defaults.DIFFICULTY,
+    weights: str = defaults.WEIGHTS,
+    seed: int | None = None,
+) -> tuple[Path, list[Panel]]:
+    """Index, calibrate and search; return the contact sheet's path and its panels."""
+    if out is None:
+        names = (Path(f"c3vision-demo-{number}") for number in count(1))
+        out = next(name for name in names if not name.exists())
+    check_new_folder(out)
+    response_gain(difficulty)
+    if (images is None) != (target is None):
+        raise InputError(
+            "Give --images FOLDER and --target SUBFOLDER together, or neither."
+        )
+    if images is None or target is None:
+        images, target, practice = out / "images", chips.TARGET, chips.PRACTICE_TARGET
+        Embedder(
+            weights
+        )  # Fail before anything is written, if the weights are not to be had.
+        chips.draw_chips(images)
+    else:
+        target = target.replace("\\", "/").strip("/")
+        practice = _practice_target(images, target)
+
+    logger.info("1/3 Indexing %s.", images)
+    collection = index(images, out / "collection", weights=weights)
+
+    def rig(folder: str, sitting: int) -> Rig:
+        noise = None if seed is None else 2 * seed + sitting
+        return Rig(
+            PROTOCOL,
+            None,
+            Simulation.looking_for(collection, [folder], difficulty, seed=noise),
+            headless,
+        )
+
+    logger.info("2/3 Calibrating: a simulated viewer looks for %s.", practice)
+    model = calibrate(
+        collection,
+        collection.in_folders([practice]),
+        out / "calibration",
+        rig(practice, 0),
+        seed=seed,
+    )
+    logger.info("Cross-validated AUC %.2f (simulated).", model.validation["auc"])
+    logger.info(
+        "3/3 Searching: the viewer looks for %s, and only the simulator knows.", target
+    )
+    search = Search(collection, seed)
+    targets = collection.in_folders([target])
+    run_search(
+        search,
+        model,
+        out / "search",
+        rig(target, 1),
+        [images / item for item in targets[:3]],
+    )
+    return _show_result(out, search, target)
+
+
+def _practice_target(images: Path, target: str) -> str:
+    """Choose another category to calibrate on, as a real sitting would."""
+    if not images.is_dir():
+        raise InputError(
+            f"{images} is not a folder. Give --images a folder of class subfolders."
+        )
+    folders = sorted(
+        {path.parent.relative_to(images).as_posix() for path in find_images(images)}
+        - {"."}
+    )
+    others = [name for name in folders if not f"{name}/".startswith(f"{target}/")]
+    if len(others) in {0, len(folders)}:
+        raise InputError(
+            f"{images} needs images in a subfolder {target!r} and in one other; its "
+            f"subfolders with images are: {listing(folders, 25)}. Check --images and "
+            "--target."
+        )
+    return others[0]
+
+
+def _show_result(out: Path, search: Search, target: str) -> tuple[Path, list[Panel]]:
+    collection = search.collection
+    targets = set(collection.in_folders([target]))
+    items, scores = read_scores(out / "search" / SCORES_FILE)
+    eeg_alone = Search(collection, method="eeg")
+    eeg_alone.add_scores(items, scores)
+    panels = [
+        _panel("EEG alone", eeg_alone.ranking().ids, targets),
+        _panel("EEG with the graph", search.ranking().ids, targets),
+    ]
+    title = (
+        f"Simulated viewer looking for {target}: {len(targets)} of {len(collection)} "
+        f"images, after {len(items)} flashes"
+    )
+    draw_contact_sheet(collection, title, panels, targets).save(out / "result.png")
+    return out / "result.png", panels
+
+
+def _panel(title: str, ids: list[str], targets: set[str]) -> Panel:
+    hits = np.array([item in targets for item in ids])
+    average = average_precision_score(hits, -np.arange(len(hits)))
+    caption = (
+        f"precision {hits[:_TOP].mean():.2f} in the top {len(hits[:_TOP])}, "
+        f"average precision {average:.2f} over all"
+    )
+    return Panel(title, caption, ids[:_TOP])

@@ -1,0 +1,78 @@
+"""The tables of scores and of the ranking."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from c3vision.utils.errors import InputError
+from c3vision.utils.tables import read_table, write_table
+
+if TYPE_CHECKING:
+    from c3vision.ranking.search import Ranking
+
+SCORES_FILE = "scores.csv"
+RANKING_FILE = "ranking.csv"
+
+
+@dataclass(frozen=True)
+class ScoreRow:
+    """One stimulus.
+
+    Attributes
+    ----------
+    onset : float
+        Seconds from the first sample of the recording.
+    item : str
+        What was shown, if that is known.
+    label : int | None
+        1 for a known target, 0 for a known distractor.
+    score : float | None
+        The natural log of the likelihood ratio, target to distractor.
+    reason : str
+        Why there is no score, or what spoiled it.
+    block : int | None
+        The block of a session, from 1.
+    """
+
+    onset: float
+    item: str
+    label: int | None
+    score: float | None
+    reason: str = ""
+    block: int | None = None
+
+
+def write_scores(path: Path, rows: Iterable[ScoreRow]) -> None:
+    """Write scores.csv."""
+    write_table(path, [field.name for field in fields(ScoreRow)], map(astuple, rows))
+
+
+def read_scores(path: Path) -> tuple[list[str], list[float]]:
+    """Read the items and scores of a table, leaving out the rows with no score."""
+    table = read_table(path, ["item", "score"])
+    items, scores = [], []
+    for line, item, score in zip(
+        table.lines, table.texts("item"), table.numbers("score"), strict=True
+    ):
+        if math.isnan(score):
+            continue
+        if not item:
+            raise InputError(
+                f"{path}, line {line} has a score but no item. Fill in the image's id."
+            )
+        items.append(item.replace("\\", "/"))
+        scores.append(score)
+    if not scores:
+        raise InputError(
+            f"{path} holds no scores. Give the scores.csv of a search or replay."
+        )
+    return items, scores
+
+
+def write_ranking(path: Path, ranking: "Ranking") -> None:
+    """Write ranking.csv."""
+    ranks = range(1, len(ranking.ids) + 1)
+    rows = zip(ranks, ranking.ids, ranking.probabilities.tolist(), strict=True)
+    write_table(path, ["rank", "item", "probability"], rows)

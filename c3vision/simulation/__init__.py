@@ -1,0 +1,1 @@
+"""Stands in for a viewer, an amplifier and a data set."""

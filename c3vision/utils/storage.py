@@ -1,0 +1,100 @@
+"""Writing results without losing earlier ones."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from c3vision.utils.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def check_new_file(path: Path, overwrite: bool) -> None:
+    """Refuse, before any long work, an output that would replace something."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give --out the name of a file.")
+    if path.exists() and not overwrite:
+        raise InputError(
+            f"{path} already exists. Choose another --out, or add --overwrite."
+        )
+
+
+def check_new_folder(path: Path) -> None:
+    """Refuse an output folder that holds anything."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path} already exists. Choose another --out.")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes ``path`` only once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def check_format(path: Path, found: int, supported: int) -> None:
+    """Refuse a store from a later release, which we might misread."""
+    if found > supported:
+        raise InputError(
+            f"{path} has format version {found}, and this c3vision reads up to "
+            f"{supported}. Upgrade c3vision."
+        )
+
+
+class Database(sqlite3.Connection):
+    """An SQLite file with a format version and a table of JSON properties."""
+
+    @classmethod
+    def create(
+        cls, path: Path, version: int, schema: str, **properties: Any
+    ) -> "Database":
+        """Make the file, its tables and its first properties in one transaction."""
+        database = cls(path, timeout=30)
+        with database:
+            database.executescript(
+                f"""BEGIN;
+                CREATE TABLE properties (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+                {schema}
+                PRAGMA user_version = {version};"""
+            )
+            database.set_properties(**properties)
+        return database
+
+    @classmethod
+    def open(cls, path: Path, version: int) -> "Database":
+        """Open a file of at most the given format version."""
+        database = cls(path, timeout=30)
+        try:
+            (found,) = database.execute("PRAGMA user_version").fetchone()
+            check_format(path.parent, found, version)
+            database.properties()
+        except sqlite3.DatabaseError as error:
+            database.close()
+            raise InputError(
+                f"{path} is damaged ({error}). Restore it from a copy."
+            ) from error
+        except InputError:
+            database.close()
+            raise
+        return database
+
+    def properties(self) -> dict[str, Any]:
+        """Read all properties."""
+        rows = self.execute("SELECT name, value FROM properties")
+        return {name: json.loads(value) for name, value in rows}
+
+    def set_properties(self, **values: Any) -> None:
+        """Write properties, as part of the caller's transaction."""
+        self.executemany(
+            "INSERT OR REPLACE INTO properties VALUES (?, ?)",
+            [(name, json.dumps(value)) for name, value in values.items()],
+        )

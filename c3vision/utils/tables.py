@@ -1,0 +1,159 @@
+"""Delimited tables, read as spreadsheets save them and written to be safe in one."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from c3vision.utils.errors import InputError, listing
+from c3vision.utils.storage import replacing
+
+MAX_BYTES = 500_000_000
+_HEADER_WITHIN_ROWS = 50
+_MISSING = {"", "n/a", "na", "nan", "#n/a", "null", "none", "-"}
+# What starts a formula, or space that reading would strip.
+_NEEDS_GUARD = re.compile(r"'*[=+\-@\s]")
+_GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:\{0}\d{{3}})+(?:\{1}\d*)?"
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows of a file, by column name in lower case."""
+
+    path: Path
+    columns: dict[str, list[str]]
+    lines: list[int]
+    separator: str
+
+    def texts(self, name: str) -> list[str]:
+        """Return a column, without the guard that `write_table` adds."""
+        return [
+            cell[1:] if cell.startswith("'") and _NEEDS_GUARD.match(cell) else cell
+            for cell in self.columns[name]
+        ]
+
+    def numbers(self, name: str) -> list[float]:
+        """Return a column as numbers, with NaN where a cell is empty."""
+        cells = {
+            line: "".join(cell.split()).replace("\N{MINUS SIGN}", "-").lstrip("'")
+            for line, cell in zip(self.lines, self.columns[name], strict=True)
+            if cell.casefold() not in _MISSING
+        }
+        with_point = _parse(cells, decimal=".", grouping=",")
+        with_comma = _parse(cells, decimal=",", grouping=".")
+        values = max(with_point, with_comma, key=len)
+        if len(with_comma) == len(cells) and with_comma != with_point:
+            commas = [line for line, cell in cells.items() if "," in cell]
+            if commas and self.separator == ";":
+                values = with_comma
+            elif commas and len(with_point) == len(cells):
+                raise InputError(
+                    f"{self.path}, line {commas[0]}: the comma in {name} "
+                    f"{cells[commas[0]]!r} may mark decimals or thousands. Save the "
+                    "column with a decimal point and no thousands separator."
+                )
+        for line in sorted(cells.keys() - values.keys()):
+            raise InputError(
+                f"{self.path}, line {line}: {name} {cells[line]!r} is not a number "
+                "written like the rest of its column. Correct it or leave it empty."
+            )
+        return [values.get(line, math.nan) for line in self.lines]
+
+
+def _parse(cells: dict[int, str], decimal: str, grouping: str) -> dict[int, float]:
+    """Read those cells that are numbers under one convention."""
+    grouped = re.compile(_GROUPED.format(grouping, decimal))
+    values = {}
+    for line, cell in cells.items():
+        if grouping in cell and not grouped.fullmatch(cell):
+            continue
+        try:
+            values[line] = float(cell.replace(grouping, "").replace(decimal, "."))
+        except ValueError:
+            continue
+    return values
+
+
+def read_text(path: Path) -> str:
+    """Read a file that a user has saved."""
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is over {MAX_BYTES // 10**6} MB. Split it.")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as "
+            "'CSV UTF-8')."
+        ) from error
+
+
+def read_table(path: Path, required: Sequence[str]) -> Table:
+    """Read the table whose header row names the ``required`` columns."""
+    text = read_text(path)
+    try:
+        for separator in ",;\t|":
+            reader = csv.reader(
+                io.StringIO(text), delimiter=separator, skipinitialspace=True
+            )
+            for row in islice(reader, _HEADER_WITHIN_ROWS):
+                header = [_column_name(cell) for cell in row]
+                if set(required) <= set(header):
+                    rows = ((reader.line_num, row) for row in reader)
+                    return _collect(path, header, rows, required, separator)
+    except csv.Error as error:
+        raise InputError(f"{path} is not a table ({error}). Save it as CSV.") from error
+    raise InputError(
+        f"{path} has no header row with the columns {listing(required)}; it starts "
+        f"{text.strip()[:60]!r}. Name the columns so."
+    )
+
+
+def _column_name(cell: str) -> str:
+    return "_".join(cell.casefold().split())
+
+
+def _collect(
+    path: Path,
+    header: list[str],
+    rows: Iterable[tuple[int, list[str]]],
+    required: Sequence[str],
+    separator: str,
+) -> Table:
+    for name in required:
+        if header.count(name) > 1:
+            raise InputError(f"{path} has two columns named {name}. Rename one.")
+    lines, body = [], []
+    for line, row in rows:
+        cells = [cell.strip() for cell in row]
+        if not any(cells) or [_column_name(cell) for cell in cells] == header:
+            continue
+        if any(cells[len(header) :]):
+            raise InputError(
+                f"{path}, line {line} has more cells than the header. Put quotes "
+                f"around cells that contain {separator!r}."
+            )
+        lines.append(line)
+        body.append(cells + [""] * (len(header) - len(cells)))
+    columns = {name: [row[at] for row in body] for at, name in enumerate(header)}
+    return Table(path, columns, lines, separator)
+
+
+def write_table(
+    path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]
+) -> None:
+    """Write CSV. Text that a spreadsheet would run as a formula gets a leading '."""
+    with (
+        replacing(path) as scratch,
+        scratch.open("w", encoding="utf-8", newline="") as file,
+    ):
+        writer = csv.writer(file)
+        writer.writerow(header)
+        writer.writerows(map(_guard, row) for row in rows)
+
+
+def _guard(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _NEEDS_GUARD.match(cell) else cell

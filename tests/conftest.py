@@ -1,0 +1,73 @@
+import os
+import secrets
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from support import clustered_collection
+
+import c3vision
+from c3vision import lsl
+from c3vision.simulation.chips import draw_chips
+
+settings.register_profile(
+    "quick", derandomize=True, max_examples=25, deadline=None, database=None
+)
+settings.load_profile("quick")
+# Child processes inherit this, so the tests see only each other's streams.
+os.environ["C3VISION_LSL_SESSION"] = secrets.token_hex(8)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def local_lsl(tmp_path_factory):
+    """Keep discovery on this machine, also in programs that load their own liblsl."""
+    path = tmp_path_factory.mktemp("lsl") / "lsl_api.cfg"
+    path.write_text(lsl.local_config())
+    os.environ["LSLAPICFG"] = str(path)
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(
+        os.environ.get("C3VISION_DATA", Path(__file__).parents[2] / "shared/data")
+    )
+    if not folder.is_dir():
+        pytest.skip("needs the real data sets; set C3VISION_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def chips(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("chips")
+    draw_chips(folder, 160)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def collection(chips, tmp_path_factory):
+    return c3vision.index(chips, tmp_path_factory.mktemp("collection"))
+
+
+@pytest.fixture(scope="session")
+def clusters(tmp_path_factory):
+    """2000 items in 40 groups, with ids such as '7/12'."""
+    return clustered_collection(tmp_path_factory.mktemp("clusters"), [50] * 40)
+
+
+@pytest.fixture
+def xvfb(monkeypatch, tmp_path):
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        pytest.skip("needs Xvfb and xdotool")
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1024x768x24", "-noreset"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as server:
+        display = f":{int(server.stdout.readline())}"
+        monkeypatch.setenv("DISPLAY", display)
+        monkeypatch.setenv(
+            "HOME", str(tmp_path)
+        )  # PsychoPy writes its preferences there.
+        yield display
+        server.terminate()

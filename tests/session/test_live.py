@@ -1,0 +1,157 @@
+"""Sittings as users run them: real processes, over real LSL."""
+
+import os
+import subprocess
+import sys
+
+import mne
+import numpy as np
+import pytest
+from PIL import Image
+from sklearn.metrics import average_precision_score, roc_auc_score
+from support import column, command, read_csv, refusal, run, write_protocol
+
+from c3vision import lsl
+
+
+@pytest.fixture(scope="module")
+def calibration(collection, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("live")
+    protocol = write_protocol(folder / "p.toml", blocks=4, block_size=40, targets=5)
+    log = run(
+        *(
+            "calibrate",
+            collection.path,
+            "--target",
+            "tanks",
+            "--out",
+            folder / "calibration",
+        ),
+        *("--protocol", protocol, "--simulate", "--difficulty", "easy", "--headless"),
+    )
+    return folder / "calibration", log
+
+
+def assert_replay_is_live(session, out):
+    run("replay", session, "--out", out)
+    live, replayed = read_csv(session / "scores.csv"), read_csv(out)
+    np.testing.assert_allclose(
+        column(replayed, "score"), column(live, "score"), atol=1e-6
+    )
+    assert [row | {"score": 0} for row in replayed] == [
+        row | {"score": 0} for row in live
+    ]
+
+
+def test_calibration(calibration, tmp_path):
+    session, log = calibration
+    rows = read_csv(session / "scores.csv")
+    assert len(rows) == 160
+    assert all(
+        (row["label"] == "1") == row["item"].startswith("tanks/") for row in rows
+    )
+    assert [row["reason"] for row in rows[:80]] == ["no model yet"] * 80
+    assert "Block 4 of 4. The targets ranked" in log
+    assert "simulated" in log
+    assert_replay_is_live(session, tmp_path / "replay.csv")
+
+    raw = mne.io.read_raw(session / "eeg.vhdr", verbose="error")
+    assert (raw.info["sfreq"], len(raw.ch_names), raw.ch_names[:2]) == (
+        2048,
+        73,
+        ["Trig1", "Fp1"],
+    )
+    stimuli = raw.annotations[
+        np.char.startswith(raw.annotations.description, "Stimulus")
+    ]
+    np.testing.assert_allclose(stimuli.onset, column(rows, "onset"), atol=1e-5)
+    assert np.median(np.diff(stimuli.onset)) == pytest.approx(0.1, abs=0.002)
+    assert os.name == "nt" or session.stat().st_mode & 0o077 == 0
+
+
+def test_search_with_a_simulator_of_its_own(collection, calibration, tmp_path):
+    pylsl, protocol = (
+        lsl.library(),
+        write_protocol(tmp_path / "p.toml", blocks=2, block_size=80),
+    )
+    simulate = command(
+        "simulate",
+        collection.path,
+        "--target",
+        "boats",
+        "--difficulty",
+        "easy",
+        "--seconds",
+        100,
+    )
+    search = command(
+        "search", collection.path, "--model", calibration[0], "--out", tmp_path / "s"
+    )
+    with subprocess.Popen(simulate, stdout=subprocess.PIPE) as simulator:
+        try:
+            simulator.stdout.readline()
+            with subprocess.Popen(
+                [*search, "--protocol", protocol, "--headless"]
+            ) as searcher:
+                markers, scores = (
+                    lsl.open_inlet(pylsl.resolve_byprop("name", name, timeout=60)[0])
+                    for name in (lsl.MARKER_STREAM, lsl.SCORE_STREAM)
+                )
+                published = np.array([scores.pull_sample(20)[0] for _ in range(100)])
+                texts = [text for (text,) in markers.pull_chunk(0.0)[0]]
+        finally:
+            simulator.kill()
+    assert searcher.returncode == 0
+    rows = read_csv(tmp_path / "s/scores.csv")
+    np.testing.assert_array_equal(
+        published[:, 1], column(rows, "score")[published[:, 0].astype(int)]
+    )
+    assert len(texts) > 90 and not any(
+        "boats" in text or ".jpg" in text for text in texts
+    )
+    assert {row["label"] for row in rows} == {""}
+    assert (
+        roc_auc_score(
+            [row["item"].startswith("boats/") for row in rows], column(rows, "score")
+        )
+        > 0.65
+    )
+    assert (
+        sorted(row["item"] for row in read_csv(tmp_path / "s/ranking.csv"))
+        == collection.ids
+    )
+    assert_replay_is_live(tmp_path / "s", tmp_path / "replay.csv")
+
+
+@pytest.mark.timeout(420)
+def test_demo_with_no_screen(tmp_path, monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    headless = [] if sys.platform == "linux" else ["--headless"]
+    log = run("demo", "--out", tmp_path, "--seed", 0, *headless)
+    ranking = read_csv(tmp_path / "search/ranking.csv")
+    hits = [row["item"].startswith("airplanes/") for row in ranking]
+    assert average_precision_score(hits, -column(ranking, "rank")) > 0.8
+    assert "EEG alone (simulated): precision" in log
+    with Image.open(tmp_path / "result.png") as sheet:
+        assert sheet.width > 1000
+
+
+def test_refusals_leave_nothing_behind(collection, calibration, tmp_path):
+    (tmp_path / "empty").mkdir()
+    out, model = tmp_path / "out", calibration[0]
+    before = (model / "scores.csv").read_bytes()
+    calibrate = ["calibrate", collection.path, "--headless", "--target"]
+    assert "no images in" in refusal("index", tmp_path / "empty", "--out", out)
+    assert "no LSL stream of type EEG" in refusal(*calibrate, "tanks", "--out", out)
+    assert "subfolders: airplanes, boats" in refusal(*calibrate, "cats", "--out", out)
+    assert "already exists" in refusal(*calibrate, "tanks", "--out", model)
+    assert "already exists" in refusal("demo", "--out", model)
+    assert "--overwrite" in refusal("replay", model, "--out", model / "scores.csv")
+    assert "not a model" in refusal(
+        "search", collection.path, "--model", model / "scores.csv", "--out", out
+    )
+    assert "not a collection" in refusal(
+        "search", model, "--model", model, "--out", out
+    )
+    assert not out.exists()
+    assert (model / "scores.csv").read_bytes() == before
