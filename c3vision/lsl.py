@@ -12,6 +12,8 @@ SCORE_STREAM = "c3vision-scores"
 SIMULATOR_SOURCE = "c3vision-simulator"
 
 # liblsl discards the whole text for one bad value, and then searches the network.
+# Each query holds one of LSL's 32 ports until its MaxRTT. With the default, one long
+# search takes them all, and a stream that opens meanwhile can never be found.
 _LOCAL_CONFIG = """
 [ports]
 IPv6 = disable
@@ -26,6 +28,8 @@ SessionID = {session}
 [tuning]
 MulticastMinRTT = 0.05
 UnicastMinRTT = 0.2
+MulticastMaxRTT = 0.25
+UnicastMaxRTT = 0.5
 [log]
 level = -3
 """

@@ -2,7 +2,6 @@
 
 import io
 import os
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from c3vision.utils.errors import InputError
 
-MAX_PIXELS = 160_000_000
+MAX_PIXELS = 256_000_000
 THUMBNAIL_SIZE = 160
 SUFFIXES = frozenset(
     {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".jpeg"}
@@ -31,8 +30,8 @@ _FORMATS = [
     "TGA",
 ]
 
-# Our own limit applies, and Pillow's warning starts below today's largest cameras.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+# Pillow's own limit is below today's largest cameras.
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 
 
 def find_images(folder: Path) -> Iterator[Path]:
@@ -66,7 +65,7 @@ def read_image(path: Path, size: int) -> Image.Image:
             image.draft("RGB", (size, size))  # JPEG decodes far faster at a fraction.
             ImageOps.exif_transpose(image, in_place=True)
             rgb = _to_rgb(image)
-    except Image.DecompressionBombError as error:
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise InputError(too_large) from error
     except UnidentifiedImageError as error:
         raise InputError("not an image that we read; save it as JPEG or PNG") from error

@@ -54,10 +54,10 @@ class SampleClock:
         """Take a chunk's stamps. Return the first sample of a new segment, if one began."""
         origins = stamps - (self._n_seen + np.arange(len(stamps))) / self._sfreq
         current, began = self._segments[-1], None
-        # The last sample of a chunk has waited least, so its stamp is the best.
         stamp, origin = float(stamps[-1]), float(origins[-1])
         if not current.origins or abs(origin - current.origin) <= _TOLERANCE:
-            current.add(stamp, origin)
+            # Of samples that were stamped together, the earliest origin waited least.
+            current.add(stamp, float(origins.min()))
             self._doubtful = None
         else:
             if self._doubtful is None:

@@ -77,13 +77,13 @@ def test_unreadable_files_are_listed(photos, tmp_path, monkeypatch):
     (photos / "text.png").write_text("no picture")
     (photos / "cut.jpg").write_bytes((photos / "boats/000.jpg").read_bytes()[:900])
     (photos / "._resource.jpg").write_text("macOS leaves these")
-    Image.new("1", (13_000, 13_000)).save(photos / "huge.png")
+    Image.new("1", (16_100, 16_100)).save(photos / "huge.png")
     assert len(c3vision.index(photos, tmp_path / "c")) == 16
     reasons = {
         row["item"]: row["reason"] for row in read_csv(tmp_path / "c/skipped.csv")
     }
     assert reasons.keys() == {"text.png", "cut.jpg", "huge.png"}
-    assert "160 megapixels" in reasons["huge.png"]
+    assert "256 megapixels" in reasons["huge.png"]
 
 
 def test_photographs_as_people_have_them(chips, tmp_path):
@@ -93,7 +93,7 @@ def test_photographs_as_people_have_them(chips, tmp_path):
     turned[0x0112] = 6
     original.convert("CMYK").save(tmp_path / "cmyk.JPEG")
     original.convert("RGBA").save(tmp_path / "alpha.png")
-    original.convert("P").save(tmp_path / "palette.gif")
+    original.quantize().save(tmp_path / "palette.gif")
     original.save(tmp_path / "飛行機.webp")
     original.rotate(90).save(tmp_path / "turned.jpg", exif=turned)
     Image.fromarray(grey).save(tmp_path / "grey.bmp")
