@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from c3vision.collection.indexing import index
     from c3vision.collection.store import Collection, Item
-    from c3vision.decoding.hdca import HDCA
+    from c3vision.decoding.estimators import HDCA, ExtendedHDCA, SlidingHDCA
     from c3vision.decoding.model import Model
     from c3vision.ranking.search import Ranking, Search
     from c3vision.session.offline import replay, train
@@ -16,10 +16,12 @@ __all__ = [
     "HDCA",
     "C3VisionError",
     "Collection",
+    "ExtendedHDCA",
     "Item",
     "Model",
     "Ranking",
     "Search",
+    "SlidingHDCA",
     "index",
     "replay",
     "train",
@@ -29,7 +31,9 @@ __all__ = [
 _MODULES = {
     "C3VisionError": "utils.errors",
     "Collection": "collection.store",
-    "HDCA": "decoding.hdca",
+    "ExtendedHDCA": "decoding.estimators",
+    "HDCA": "decoding.estimators",
+    "SlidingHDCA": "decoding.estimators",
     "Item": "collection.store",
     "Model": "decoding.model",
     "Ranking": "ranking.search",

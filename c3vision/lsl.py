@@ -1,15 +1,19 @@
 """Lab Streaming Layer, confined to this machine, and the streams that we define."""
 
 import os
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from c3vision.utils.errors import RigError
+from c3vision.utils.errors import RigError, listing
 
 MARKER_STREAM = "c3vision-markers"
 SCORE_STREAM = "c3vision-scores"
+# How source ids start or end.
 SIMULATOR_SOURCE = "c3vision-simulator"
+PLAYBACK_SUFFIX = "-playback"
 
 # liblsl discards the whole text for one bad value, and then searches the network.
 # Each query holds one of LSL's 32 ports until its MaxRTT. With the default, one long
@@ -76,6 +80,46 @@ def open_inlet(found: Any, timeout: float = 10.0) -> Any:
             f"The LSL stream {found.name()!r} does not answer. Restart its program."
         ) from error
     return inlet
+
+
+def find_stream(
+    fits: Callable[[Any], bool],
+    wanted: str,
+    way_out: str,
+    option: str,
+    seconds: float = 5.0,
+) -> Any:
+    """Find the one stream that fits, or say what is there instead."""
+    deadline = time.monotonic() + seconds
+    while True:
+        visible = library().resolve_streams(0.4)
+        if (found := list(filter(fits, visible))) or time.monotonic() > deadline:
+            break
+    names = listing(
+        f"{s.name()!r} ({s.type()}, source id {s.source_id()!r})"
+        for s in found or visible
+    )
+    if not found:
+        raise RigError(
+            f"There is no LSL stream {wanted} (streams found: {names}). {way_out}"
+        )
+    if len(found) > 1:
+        raise RigError(
+            f"Several streams fit: {names}. Give {option} a name or source id."
+        )
+    return found[0]
+
+
+def eeg_outlet(
+    name: str, labels: Sequence[str], kinds: Sequence[str], sfreq: float, source_id: str
+) -> Any:
+    """Publish a stream of float32 microvolts."""
+    pylsl = library()
+    info = pylsl.StreamInfo(name, "EEG", len(labels), sfreq, "float32", source_id)
+    info.set_channel_labels(list(labels))
+    info.set_channel_types(list(kinds))
+    info.set_channel_units("microvolts")
+    return pylsl.StreamOutlet(info)
 
 
 def irregular_outlet(

@@ -21,6 +21,7 @@ for _command in (
     images.index,
     live.calibrate,
     live.search,
+    live.decode,
     recorded.train,
     recorded.replay,
     images.rank,

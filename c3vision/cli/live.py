@@ -60,6 +60,7 @@ def calibrate(
     protocol: options.ProtocolFile = None,
     stream: options.Stream = None,
     decoder: options.Decoder = defaults.DECODER,
+    start_from: options.StartFrom = None,
     simulate: Annotated[
         bool, Option("--simulate", help="Use a simulated viewer and amplifier.")
     ] = False,
@@ -69,6 +70,8 @@ def calibrate(
 ) -> None:
     """Flash blocks with known targets, and train a model on the viewer's EEG."""
     from c3vision.collection.store import Collection
+    from c3vision.decoding.model import Model
+    from c3vision.decoding.training import Recipe
     from c3vision.session import calibrate
     from c3vision.session.protocol import Protocol
     from c3vision.session.sitting import Rig
@@ -79,19 +82,16 @@ def calibrate(
         Simulation.looking_for(images, target, difficulty) if simulate else None
     )
     rig = Rig(Protocol.load(protocol), stream, simulation, headless)
+    recipe = Recipe(decoder, Model.load(start_from) if start_from else None)
     model = calibrate.calibrate(
-        images, images.in_folders(target), out, rig, decoder=decoder, seed=seed
+        images, images.in_folders(target), out, rig, recipe, seed
     )
-    echo(
-        f"Cross-validated AUC {model.validation['auc']:.3f}. Search with --model {out}"
-    )
+    echo(f"{model.summary()}\nTo search with it, give --model {out}")
 
 
 def search(
     collection: options.CollectionPath,
-    model: Annotated[
-        Path, Option(metavar="MODEL", help="A model's file, or a calibration's folder.")
-    ],
+    model: options.ModelPath,
     out: options.SessionOut,
     preview: Annotated[
         list[Path] | None,
@@ -135,6 +135,40 @@ def search(
     echo(f"The ranking is {out / RANKING_FILE}.")
 
 
+def decode(
+    model: options.ModelPath,
+    stream: options.Stream = None,
+    markers: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The marker stream's name or source id, if there are several.",
+        ),
+    ] = None,
+    stimulus: Annotated[
+        list[str] | None,
+        Option(metavar="EVENT", help="Score only these markers. May be repeated."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="SESSION", help="Also record the EEG and the scores."),
+    ] = None,
+    seconds: options.Seconds = None,
+) -> None:
+    """Score the markers of your own experiment, and publish the scores on LSL."""
+    from c3vision.decoding.model import Model
+    from c3vision.session import decode
+
+    decode.decode(
+        Model.load(model),
+        stream=stream,
+        markers=markers,
+        stimuli=tuple(stimulus or ()),
+        out=out,
+        seconds=seconds,
+    )
+
+
 def simulate(
     collection: Annotated[
         Path | None,
@@ -147,9 +181,7 @@ def simulate(
     person: Annotated[
         int, Option(min=0, metavar="N", help="Picks the viewer's head.")
     ] = 0,
-    seconds: Annotated[
-        float | None, Option(min=0, help="Stop after this long.")
-    ] = None,
+    seconds: options.Seconds = None,
     seed: options.Seed = None,
 ) -> None:
     """Stream a simulated viewer's EEG over LSL, as a BioSemi would, until Ctrl+C."""

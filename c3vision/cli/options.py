@@ -32,7 +32,9 @@ Difficulty = Annotated[
     ),
 ]
 Seed = Annotated[int | None, Option(min=0, metavar="N", help="Fix the random choices.")]
-Decoder = Annotated[str, Option(metavar="NAME", help="hdca, as published.")]
+Decoder = Annotated[
+    str, Option(metavar="NAME", help="extended, hdca (as published) or sliding.")
+]
 Method = Annotated[
     str,
     Option(
@@ -46,4 +48,35 @@ Weights = Annotated[
         metavar="NAME|FOLDER",
         help="DINOv2-small on Hugging Face, or a folder with its model.safetensors.",
     ),
+]
+StartFrom = Annotated[
+    Path | None,
+    Option(
+        metavar="MODEL",
+        help="The viewer's earlier model, so that a brief calibration is enough.",
+    ),
+]
+TargetEvents = Annotated[
+    list[str] | None,
+    Option(metavar="EVENT", help="A name or code of the targets. May be repeated."),
+]
+NontargetEvents = Annotated[
+    list[str] | None,
+    Option(metavar="EVENT", help="A name or code of the distractors. May be repeated."),
+]
+StimulusEvents = Annotated[
+    list[str] | None,
+    Option(
+        metavar="EVENT",
+        help="A name or code of stimuli with no label. May be repeated.",
+    ),
+]
+ModelPath = Annotated[
+    Path,
+    Option(
+        "--model", metavar="MODEL", help="A model's file, or a calibration's folder."
+    ),
+]
+Seconds = Annotated[
+    float | None, Option(min=0, metavar="N", help="Stop after this long.")
 ]

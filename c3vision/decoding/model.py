@@ -2,33 +2,60 @@
 
 import json
 import zipfile
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+from itertools import compress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from c3vision.decoding.base import HierarchicalDecoder
-from c3vision.decoding.hdca import HDCA
+from c3vision.decoding.extended import ExtendedDecoder
+from c3vision.decoding.hdca import SlidingDecoder, WindowDecoder
+from c3vision.decoding.hierarchy import Decoder
+from c3vision.decoding.validation import Validation
 from c3vision.eeg.epochs import Epoch, EpochSettings
-from c3vision.utils.arrays import Floats
-from c3vision.utils.errors import InputError
+from c3vision.eeg.events import Classes
+from c3vision.utils.errors import InputError, listing
 from c3vision.utils.storage import PathLike, check_format, replacing
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.npz"
-DECODERS: dict[str, tuple[type[HierarchicalDecoder], EpochSettings]] = {
-    "hdca": (HDCA, EpochSettings()),
+SPOILED = "spoiled by an artefact"
+_SPOILED_BELOW = 0.7
+_MAX_BYTES = 200_000_000
+_DECODERS: dict[str, type[Decoder]] = {
+    "extended": ExtendedDecoder,
+    "hdca": WindowDecoder,
+    "sliding": SlidingDecoder,
 }
+
+
+def decoder_class(kind: str) -> type[Decoder]:
+    """Look up a decoder by the name that ``--decoder`` takes."""
+    if kind not in _DECODERS:
+        raise InputError(
+            f"There is no decoder {kind!r}. Choose one of {listing(_DECODERS)}."
+        )
+    return _DECODERS[kind]
 
 
 @dataclass(frozen=True)
 class Score:
-    """A log-likelihood ratio, or why there is none."""
+    """The outcome for one stimulus.
+
+    Attributes
+    ----------
+    value : float | None
+        The natural log of the likelihood ratio, target to distractor.
+    reason : str
+        Why there is no value, or that an artefact has moved it toward 0.
+    repaired : str
+        The channels that were estimated from the others, parted by spaces.
+    """
 
     value: float | None
     reason: str = ""
+    repaired: str = ""
 
 
 @dataclass(frozen=True)
@@ -39,54 +66,60 @@ class Model:
     ----------
     kind : str
         The decoder's name, as given to ``--decoder``.
-    decoder : estimator
+    decoder : Decoder
         The fitted decoder.
     settings : EpochSettings
         How its epochs are made.
     ch_names : tuple of str
         The channels that it reads.
-    target, nontarget : tuple of str
+    classes : Classes
         The names of each class's events.
-    validation : dict
+    validation : Validation | None
         Its cross-validated performance.
     simulated : bool
         Whether it was trained on the simulator's EEG.
     """
 
     kind: str
-    decoder: HierarchicalDecoder
+    decoder: Decoder
     settings: EpochSettings
     ch_names: tuple[str, ...]
-    target: tuple[str, ...] = ("target",)
-    nontarget: tuple[str, ...] = ("nontarget",)
-    validation: dict[str, Any] = field(default_factory=dict)
-    simulated: bool = False
+    classes: Classes
+    validation: Validation | None
+    simulated: bool
 
     def score(self, epochs: Sequence[Epoch]) -> list[Score]:
         """Score epochs."""
-        usable = [epoch.data for epoch in epochs if epoch.data is not None]
-        values: Iterator[float] = iter(
-            self.decoder.decision_function(np.array(usable)) if usable else []
-        )
-        return [
-            Score(None, epoch.reason)
-            if epoch.data is None
-            else Score(float(next(values)))
-            for epoch in epochs
-        ]
+        scores = [Score(None, epoch.reason) for epoch in epochs]
+        if usable := [at for at, epoch in enumerate(epochs) if epoch.data is not None]:
+            found = self.decoder.assess(np.array([epochs[at].data for at in usable]))
+            rows = zip(
+                usable,
+                found.scores.tolist(),
+                found.quality,
+                found.repaired.tolist(),
+                strict=True,
+            )
+            for at, value, quality, repaired in rows:
+                reason = SPOILED if quality < _SPOILED_BELOW else ""
+                scores[at] = Score(
+                    value, reason, " ".join(compress(self.ch_names, repaired))
+                )
+        return scores
+
+    def summary(self) -> str:
+        """Say how good the model is, and whether to search with it."""
+        if self.validation is None:
+            return "The model has not been cross-validated."
+        return self.validation.summary() + " The EEG was simulated." * self.simulated
 
     def save(self, path: PathLike) -> None:
         """Write the model as arrays and JSON."""
-        header = {
-            **{name: value for name, value in vars(self).items() if name != "decoder"},
-            "format": FORMAT_VERSION,
-            "settings": asdict(self.settings),
-            "parameters": self.decoder.get_params(),
-        }
-        arrays = {k: v for k, v in vars(self.decoder).items() if k.endswith("_")}
-        arrays |= {f"weights.{k}": v for k, v in arrays.pop("weights_").items()}
+        header = {field.name: getattr(self, field.name) for field in fields(self)}
+        del header["decoder"]
+        text = json.dumps({"format": FORMAT_VERSION, **header}, default=asdict)
         with replacing(Path(path)) as scratch, scratch.open("wb") as file:
-            np.savez(file, header=json.dumps(header), allow_pickle=False, **arrays)
+            np.savez(file, header=text, allow_pickle=False, **self.decoder.weights)
 
     @classmethod
     def load(cls, path: PathLike) -> "Model":
@@ -98,29 +131,41 @@ class Model:
         if not path.is_file():
             raise InputError(f"There is no model at {path}. {way_out}")
         try:
-            with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-                header = json.loads(stored["header"].item())
-                check_format(path, header.pop("format"), FORMAT_VERSION)
-                arrays: dict[str, Floats] = {name: stored[name] for name in stored}
-            decoder = DECODERS[header["kind"]][0](**header.pop("parameters"))
-            decoder.__dict__.update(
-                {k: v for k, v in arrays.items() if k.endswith("_")}
-            )
-            decoder.weights_ = {
-                name.removeprefix("weights."): array
-                for name, array in arrays.items()
-                if name.startswith("weights.")
-            }
-            for name in "ch_names", "target", "nontarget":
-                header[name] = tuple(header[name])
-            return cls(
-                decoder=decoder,
-                settings=EpochSettings(**header.pop("settings")),
-                **header,
-            )
+            return cls._read(path)
         except InputError:
             raise
-        except (KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+        except (
+            LookupError,
+            TypeError,
+            ValueError,
+            NotImplementedError,
+            zipfile.BadZipFile,
+        ) as error:
             raise InputError(
                 f"{path} is not a model, or is damaged. {way_out}"
             ) from error
+
+    @classmethod
+    def _read(cls, path: Path) -> "Model":
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
+            members = stored.zip.infolist() if stored.zip else []
+            if sum(member.file_size for member in members) > _MAX_BYTES:
+                raise ValueError("too large")
+            weights = dict(stored)
+        header = json.loads(weights.pop("header").item())
+        check_format(path, header["format"], FORMAT_VERSION)
+        settings = EpochSettings(**header["settings"])
+        model = cls(
+            header["kind"],
+            decoder_class(header["kind"])(settings.times, weights),
+            settings,
+            tuple(header["ch_names"]),
+            Classes(
+                **{name: tuple(names) for name, names in header["classes"].items()}
+            ),
+            header["validation"] and Validation(**header["validation"]),
+            header["simulated"],
+        )
+        # Arrays that do not fit together should fail now, not in the middle of a sitting.
+        model.decoder.assess(np.zeros((1, len(model.ch_names), len(settings.times))))
+        return model

@@ -1,38 +1,58 @@
-"""From labelled epochs to a model and an honest figure for it."""
+"""From labelled epochs to a model."""
 
+import logging
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
-from c3vision.decoding.base import MIN_TRIALS_PER_CLASS
-from c3vision.decoding.folds import block_folds
-from c3vision.decoding.model import DECODERS, Model
+from c3vision.decoding.cleaning import flat_channels
+from c3vision.decoding.extended import ExtendedDecoder
+from c3vision.decoding.hierarchy import MIN_TRIALS_PER_CLASS
+from c3vision.decoding.model import Model, decoder_class
+from c3vision.decoding.validation import Validation
+from c3vision.eeg.channels import Layout
 from c3vision.eeg.epochs import EpochSettings
+from c3vision.eeg.events import Classes
 from c3vision.utils.arrays import Floats
 from c3vision.utils.errors import InputError, listing
 
-MIN_TARGETS = MIN_TRIALS_PER_CLASS + 4
+logger = logging.getLogger(__name__)
 
 
-def epoch_settings(kind: str) -> EpochSettings:
-    """Look up how a decoder wants its epochs."""
-    if kind not in DECODERS:
-        raise InputError(
-            f"There is no decoder {kind!r}. Choose one of {listing(DECODERS)}."
-        )
-    return DECODERS[kind][1]
+@dataclass(frozen=True)
+class Recipe:
+    """What to train: a decoder by name, and perhaps an earlier model to start from."""
+
+    kind: str
+    start_from: Model | None = None
+
+    def __post_init__(self) -> None:
+        decoder_class(self.kind)
+        if self.start_from and {self.kind, self.start_from.kind} != {"extended"}:
+            raise InputError(
+                "Only the extended decoder can start from an earlier model, and only "
+                "from an extended one. Leave out --start-from or --decoder."
+            )
+
+    @property
+    def settings(self) -> EpochSettings:
+        """How the epochs are to be made."""
+        return (self.start_from or decoder_class(self.kind)).settings
+
+    def channels(self, layout: Layout) -> tuple[str, ...]:
+        """Choose the channels to train on."""
+        return self.start_from.ch_names if self.start_from else layout.eeg_names
 
 
 @dataclass
 class TrainingSet:
     """Labelled epochs, in order of onset."""
 
-    kind: str
+    recipe: Recipe
     ch_names: tuple[str, ...]
+    classes: Classes = field(default_factory=Classes)
     simulated: bool = False
-    target: tuple[str, ...] = ("target",)
-    nontarget: tuple[str, ...] = ("nontarget",)
     data: list[Floats] = field(default_factory=list)
     labels: list[bool] = field(default_factory=list)
     blocks: list[int] = field(default_factory=list)
@@ -46,35 +66,32 @@ class TrainingSet:
     @property
     def enough(self) -> bool:
         """Whether a model can be fitted."""
-        return min(self.labels.count(True), self.labels.count(False)) >= MIN_TARGETS
+        return min(map(self.labels.count, (True, False))) >= MIN_TRIALS_PER_CLASS
 
-    def fit(self) -> Model:
-        """Fit a model, and cross-validate it by block."""
-        if not self.enough:
-            raise InputError(
-                f"There are {self.labels.count(True)} targets and "
-                f"{self.labels.count(False)} distractors with EEG, and training needs "
-                f"{MIN_TARGETS} of each. Record more blocks."
-            )
-        make, settings = DECODERS[self.kind]
-        data, labels, blocks = (
+    def fit(self, validate: bool = True) -> Model:
+        """Fit a model and, unless it is only needed for the next block, cross-validate it."""
+        recipe, data, labels = (
+            self.recipe,
             np.array(self.data),
-            np.array(self.labels),
-            np.array(self.blocks),
+            np.array(self.labels, bool),
         )
-        decoder = make(sfreq=settings.sfreq, tmin=settings.tmin)
-        scores = np.empty(len(labels))
-        for train, test in block_folds(labels, blocks):
-            scores[test] = decoder.fit(
-                data[train], labels[train], blocks[train]
-            ).decision_function(data[test])
+        decoder = decoder_class(recipe.kind)(recipe.settings.times)
+        if recipe.start_from and isinstance(decoder, ExtendedDecoder):
+            decoder.earlier = recipe.start_from.decoder.weights
+        scores = decoder.fit(data, labels, np.array(self.blocks), validate=validate)
+        if validate and (
+            flat := list(compress(self.ch_names, flat_channels(data[::10])))
+        ):
+            logger.warning(
+                "These channels are flat, and count for nothing: %s.", listing(flat, 64)
+            )
+        validation = None if scores is None else Validation.of(scores, labels)
         return Model(
-            self.kind,
-            decoder.fit(data, labels, blocks),
-            settings,
+            recipe.kind,
+            decoder,
+            recipe.settings,
             self.ch_names,
-            self.target,
-            self.nontarget,
-            {"auc": roc_auc_score(labels, scores)},
+            self.classes,
+            validation,
             self.simulated,
         )

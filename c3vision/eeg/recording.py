@@ -1,24 +1,17 @@
 """Recorded EEG, whatever its format, and its way through the signal path."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from c3vision.eeg.channels import Layout
 from c3vision.eeg.epochs import Epoch, Epocher, EpochSettings
+from c3vision.eeg.events import Event
 from c3vision.utils.arrays import Floats
 from c3vision.utils.progress import progress_bar
 
 _VALUES_PER_CHUNK = 500_000
-
-
-@dataclass(frozen=True)
-class Event:
-    """Something that happened at a sample, and the item shown then, if that is known."""
-
-    sample: int
-    name: str
-    item: str = ""
 
 
 @dataclass(frozen=True)
@@ -34,9 +27,11 @@ class Recording:
     read : callable
         From ``start, stop, channels`` to ``(n_samples, n_channels)`` in microvolts.
     events : sequence of Event
-        In order of onset.
+        What happened, in any order.
     breaks : sequence of int
         The samples that do not follow on from the one before.
+    simulated : bool
+        Whether it is known to come from our simulator.
     """
 
     layout: Layout
@@ -44,6 +39,16 @@ class Recording:
     read: Callable[[int, int, list[int]], Floats]
     events: Sequence[Event]
     breaks: Sequence[int] = ()
+    simulated: bool = False
+
+    def chunks(
+        self, channels: list[int], size: int
+    ) -> Iterator[tuple[int, Floats, bool]]:
+        """Yield each chunk's first sample, its samples, and whether a break precedes it."""
+        breaks = {at for at in self.breaks if 0 < at < self.n_samples}
+        edges = sorted({*range(0, self.n_samples, size), *breaks, self.n_samples})
+        for start, stop in pairwise(edges):
+            yield start, self.read(start, stop, channels), start in breaks
 
     def epochs(
         self, onsets: Sequence[int], ch_names: Sequence[str], settings: EpochSettings
@@ -52,13 +57,11 @@ class Recording:
         picks = self.layout.pick(ch_names)
         epocher = Epocher(settings, self.layout.sfreq)
         yield [e for key, at in enumerate(onsets) for e in epocher.add_onset(key, at)]
-        breaks = {at for at in self.breaks if 0 < at < self.n_samples}
-        step = _VALUES_PER_CHUNK // len(self.layout.names)
-        edges = sorted({*range(0, self.n_samples, step), *breaks, self.n_samples})
+        size = 2 ** round(math.log2(_VALUES_PER_CHUNK / len(self.layout.names)))
         with progress_bar("Reading EEG", self.n_samples, "samples") as bar:
-            for start, stop in pairwise(edges):
-                if start in breaks:
+            for _, samples, after_break in self.chunks(picks, size):
+                if after_break:
                     yield epocher.restart()
-                yield epocher.push(self.read(start, stop, picks))
-                bar.update(stop - start)
+                yield epocher.push(samples)
+                bar.update(len(samples))
         yield epocher.finish()

@@ -1,6 +1,5 @@
 """EEG from an LSL stream."""
 
-import time
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from c3vision import lsl
 from c3vision.eeg.channels import Layout, microvolts_per_unit
 from c3vision.utils.arrays import Floats
-from c3vision.utils.errors import RigError, listing
+from c3vision.utils.errors import RigError
 
 _SEARCH_SECONDS = 5.0
 _MAX_CLOCK_OFFSET = 2.0
@@ -42,7 +41,10 @@ class EEGStream:
         self._scale = np.ones(len(labels), np.float32)
         for at in self.layout.eeg:
             self._scale[at] = microvolts_per_unit(units[at])
-        self._check_alive()
+        # A playback waits for its listeners, and may run ahead of the clock.
+        self._live = not info.source_id().endswith(lsl.PLAYBACK_SUFFIX)
+        if self._live:
+            self._check_alive()
 
     def pull(self, timeout: float) -> tuple[Floats, Floats]:
         """Wait for samples: ``(n_samples, n_channels)`` as float32 µV, and their stamps."""
@@ -58,8 +60,9 @@ class EEGStream:
         return samples.astype(np.float32) * self._scale, stamps
 
     def skip_backlog(self) -> None:
-        """Drop the samples that are waiting."""
-        self._inlet.flush()
+        """Drop the samples that a live source sent while we were setting up."""
+        if self._live:
+            self._inlet.flush()
 
     def _check_alive(self) -> None:
         self.skip_backlog()
@@ -79,36 +82,21 @@ class EEGStream:
 
 def _resolve(name: str | None) -> Any:
     def fits(info: Any) -> bool:
-        sampled = info.nominal_srate() > 0 and info.channel_format() != pylsl.cf_string
+        sampled = (
+            info.nominal_srate() > 0
+            and info.channel_format() != lsl.library().cf_string
+        )
         if name is None:
             return bool(sampled and info.type().casefold() == "eeg")
         return bool(sampled and name in (info.name(), info.source_id()))
 
-    def names(streams: list[Any]) -> str:
-        return listing(
-            f"{s.name()!r} ({s.type()}, source id {s.source_id()!r})" for s in streams
-        )
-
-    pylsl = lsl.library()
-    deadline = time.monotonic() + _SEARCH_SECONDS
-    while True:
-        visible = pylsl.resolve_streams(0.5)
-        if (found := list(filter(fits, visible))) or time.monotonic() > deadline:
-            break
-    if not found:
-        wanted = "of type EEG" if name is None else f"of EEG named {name!r}"
-        others = [info for info in visible if not info.name().startswith("c3vision-")]
-        raise RigError(
-            f"There is no LSL stream {wanted} on this machine (others: "
-            f"{names(others)}). Start the amplifier's LSL connector, name a stream "
-            "with --stream, or rehearse with --simulate."
-        )
-    if len(found) > 1:
-        raise RigError(
-            f"Several EEG streams fit: {names(found)}. Give --stream a name or source "
-            "id."
-        )
-    return found[0]
+    return lsl.find_stream(
+        fits,
+        "of type EEG" if name is None else f"of EEG named {name!r}",
+        "Start the amplifier's LSL connector, name a stream with --stream, or "
+        "rehearse with `c3vision simulate`.",
+        "--stream",
+    )
 
 
 def _describe(info: Any, key: str) -> list[str]:

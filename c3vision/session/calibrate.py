@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from c3vision import defaults
 from c3vision.collection.store import Collection
+from c3vision.decoding.hierarchy import MIN_TRIALS_PER_CLASS
 from c3vision.decoding.model import MODEL_FILE, Model
-from c3vision.decoding.training import MIN_TARGETS, TrainingSet, epoch_settings
+from c3vision.decoding.training import Recipe, TrainingSet
 from c3vision.presenter.messages import Notice
 from c3vision.presenter.pictures import prepare
 from c3vision.session.sitting import INSTRUCTION, Rig, open_sitting
@@ -27,8 +27,7 @@ def calibrate(
     targets: Sequence[str],
     out: Path,
     rig: Rig,
-    *,
-    decoder: str = defaults.DECODER,
+    recipe: Recipe,
     seed: int | None = None,
 ) -> Model:
     """Run a calibration, and leave its model in the session's folder.
@@ -45,15 +44,15 @@ def calibrate(
         The session's folder.
     rig : Rig
         Protocol, stream and screen.
-    decoder : str
-        The decoder's name.
+    recipe : Recipe
+        The decoder, and any earlier model. That scores the first blocks.
     seed : int | None
         Fixes the order of the images.
     """
     shown, plan = rig.protocol.presentation, rig.protocol.calibration
-    if plan.blocks * plan.targets_per_block < MIN_TARGETS:
+    if plan.blocks * plan.targets_per_block < MIN_TRIALS_PER_CLASS:
         raise InputError(
-            f"A calibration needs {MIN_TARGETS} targets or more. Raise "
+            f"A calibration needs {MIN_TRIALS_PER_CLASS} targets or more. Raise "
             "calibration.blocks or calibration.targets_per_block."
         )
     distractors = sorted(set(collection.ids) - set(targets))
@@ -65,17 +64,15 @@ def calibrate(
     blocks = plan_blocks(
         targets, distractors, shown.block_size, plan.targets_per_block, random
     )
-    with open_sitting(out, collection, rig, epoch_settings(decoder)) as sitting:
+    with open_sitting(out, collection, rig, recipe) as sitting:
         properties = sitting.store.properties
         training = TrainingSet(
-            decoder, tuple(properties["ch_names"]), properties["simulated"]
+            recipe, tuple(properties["ch_names"]), simulated=properties["simulated"]
         )
-        examples, _ = prepare(
-            sitting.pictures(
-                list(islice(_endless(targets, random), min(_N_EXAMPLES, len(targets))))
-            ),
-            False,
-        )
+        if recipe.start_from:
+            sitting.use(recipe.start_from, "models/earlier.npz")
+        chosen = [targets[at] for at in random.permutation(len(targets))[:_N_EXAMPLES]]
+        examples, _ = prepare(sitting.pictures(chosen), even_luminance=False)
         text = f"Look for pictures like these.\n{INSTRUCTION}"
         sitting.notify(Notice(text, shown.preview, shown.wait_for_key, examples))
         for number, (items, labels) in enumerate(islice(blocks, plan.blocks), 1):
@@ -98,7 +95,9 @@ def calibrate(
                 Notice(text, shown.rest, shown.wait_for_key and more, marks=marks)
             )
             if more and training.enough:
-                sitting.use(training.fit(), f"models/after-block-{number}.npz")
+                sitting.use(
+                    training.fit(validate=False), f"models/after-block-{number}.npz"
+                )
         sitting.wait()
     model = training.fit()
     model.save(out / MODEL_FILE)
@@ -135,7 +134,7 @@ def _endless(items: Sequence[str], random: np.random.Generator) -> Iterator[str]
 
 
 def _feedback(stimuli: list[Stimulus]) -> tuple[str, list[float]]:
-    scored = [(s.score, s.label) for s in stimuli if s.score is not None]
+    scored = [(s.score.value, s.label) for s in stimuli if s.score.value is not None]
     ranks = [
         rank for rank, (_, label) in enumerate(sorted(scored, reverse=True), 1) if label
     ]

@@ -11,6 +11,7 @@ from c3vision import defaults
 from c3vision.collection.embedding import Embedder
 from c3vision.collection.images import find_images
 from c3vision.collection.indexing import index
+from c3vision.decoding.training import Recipe
 from c3vision.ranking.search import Search
 from c3vision.session.calibrate import calibrate
 from c3vision.session.contact_sheet import Panel, draw_contact_sheet
@@ -91,9 +92,10 @@ def demo(
         collection.in_folders([practice]),
         out / "calibration",
         rig(practice, 0),
-        seed=seed,
+        Recipe(defaults.DECODER),
+        seed,
     )
-    logger.info("Cross-validated AUC %.2f (simulated).", model.validation["auc"])
+    logger.info(model.summary())
     logger.info(
         "3/3 Searching: the viewer looks for %s, and only the simulator knows.", target
     )

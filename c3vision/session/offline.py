@@ -5,116 +5,239 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
 from c3vision import defaults
 from c3vision.decoding.model import Model, Score
-from c3vision.decoding.training import TrainingSet, epoch_settings
-from c3vision.eeg.files import open_recording
-from c3vision.eeg.recording import Event, Recording
+from c3vision.decoding.training import Recipe, TrainingSet
+from c3vision.eeg.events import NAMES, Classes, Event
+from c3vision.eeg.formats import ReadOptions, bids, open_recording
+from c3vision.eeg.recording import Recording
 from c3vision.session.scores import ScoreRow
-from c3vision.session.store import EEG_FILE, SessionStore
+from c3vision.session.store import EEG_FILE, SessionStore, is_session
 from c3vision.utils.errors import InputError, listing
 from c3vision.utils.storage import PathLike
+from c3vision.utils.threads import ahead
+
+Names = str | int | Sequence[str | int]
 
 
 def train(
     recordings: PathLike | Sequence[PathLike],
     *,
     decoder: str = defaults.DECODER,
-    target: Sequence[str] = ("target",),
-    nontarget: Sequence[str] = ("nontarget",),
+    target: Names = (),
+    nontarget: Names = (),
+    events: PathLike | Sequence[PathLike] = (),
+    start_from: Model | PathLike | None = None,
+    options: ReadOptions | None = None,
 ) -> Model:
-    """Train a model on recordings or calibration sessions."""
-    paths = [recordings] if isinstance(recordings, str | os.PathLike) else recordings
-    settings, training, block = epoch_settings(decoder), None, 0
-    for path in map(Path, paths):
-        recording = open_recording(path / EEG_FILE if path.is_dir() else path)
-        training = training or TrainingSet(
-            decoder, recording.layout.eeg_names, False, tuple(target), tuple(nontarget)
+    """Train a model, and cross-validate it by block.
+
+    Parameters
+    ----------
+    recordings : path-like | sequence of path-like
+        EEG files, calibration sessions or one person's BIDS folders, in order of time.
+    decoder : str
+        ``extended``, ``hdca`` or ``sliding``.
+    target, nontarget : str | int | sequence of them
+        The names or codes of each class's events, if not ``target`` and ``nontarget``.
+    events : path-like | sequence of path-like
+        A table of events for each recording, in place of its own.
+    start_from : Model | path-like | None
+        The same person's earlier model, so that a brief calibration is enough.
+    options : ReadOptions | None
+        A trigger mask, an XDF stream or the unit of the tables' onsets.
+    """
+    paths = [file for path in _paths(recordings) for file in _expand(path)]
+    tables: Sequence[Path | None] = _paths(events) or [None] * len(paths)
+    if not paths or len(tables) != len(paths):
+        raise InputError(
+            f"There are {len(paths)} recordings and {len(_paths(events))} tables of "
+            "events. Give recordings, with --events once for each or not at all."
         )
-        events = _labelled(recording, target, nontarget)
-        onsets = [event.sample for event, _ in events]
-        blocks = block + np.cumsum(
-            np.diff(onsets, prepend=-np.inf) > settings.tmax * recording.layout.sfreq
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError(
+            "A recording is given twice, which would flatter the AUC. Give each once."
         )
-        block = blocks[-1]
-        for batch in recording.epochs(onsets, training.ch_names, settings):
-            for epoch in batch:
-                if epoch.data is not None:
-                    training.add(epoch.data, events[epoch.key][1], blocks[epoch.key])
-    if training is None:
-        raise InputError("There is nothing to train on. Give a recording.")
+    recipe = Recipe(decoder, _model(start_from))
+    classes = _named(
+        recipe.start_from.classes if recipe.start_from else Classes(), target, nontarget
+    )
+    opened = [
+        open_source(path, replace(options or ReadOptions(), events=table))
+        for path, table in zip(paths, tables, strict=True)
+    ]
+    classes.require_both(
+        [event for one in opened for event in one.events], listing(paths, 2)
+    )
+    training = TrainingSet(
+        recipe,
+        recipe.channels(opened[0].layout),
+        classes,
+        any(r.simulated for r in opened),
+    )
+    for recording in opened:
+        found = classes.stimuli(recording.events, recording.layout.source)
+        _gather(
+            training,
+            recording,
+            [(e.sample, label) for e, label in found if label is not None],
+        )
     return training.fit()
 
 
-def replay(source: PathLike, model: Model | None = None) -> list[ScoreRow]:
-    """Score a recording or a session."""
-    path = Path(source)
-    if path.is_dir():
-        return _replay_session(path, model)
-    if model is None:
+def _gather(
+    training: TrainingSet, recording: Recording, stimuli: list[tuple[int, bool]]
+) -> None:
+    """Add a recording's epochs. A block ends wherever epochs do not overlap."""
+    settings, onsets = training.recipe.settings, [sample for sample, _ in stimuli]
+    apart = (
+        np.diff(onsets, prepend=-np.inf)
+        > (settings.tmax - settings.tmin) * recording.layout.sfreq
+    )
+    blocks = max(training.blocks, default=0) + np.cumsum(apart)
+    for batch in recording.epochs(onsets, training.ch_names, settings):
+        for epoch in batch:
+            if epoch.data is not None:
+                training.add(epoch.data, stimuli[epoch.key][1], blocks[epoch.key])
+
+
+def replay(
+    source: PathLike,
+    model: Model | PathLike | None = None,
+    *,
+    target: Names = (),
+    nontarget: Names = (),
+    stimulus: Names = (),
+    options: ReadOptions | None = None,
+) -> list[ScoreRow]:
+    """Score recorded EEG exactly as a live sitting would.
+
+    Parameters
+    ----------
+    source : path-like
+        An EEG file or a session.
+    model : Model | path-like | None
+        For a session, each stimulus is by default scored by the model that scored it live.
+    target, nontarget : str | int | sequence of them
+        The names of the events, if not those that the model remembers. The labels are
+        copied to the rows, and play no part in the scores.
+    stimulus : str | int | sequence of them
+        The names of stimuli that have no label.
+    options : ReadOptions | None
+        A table of events, a trigger mask or an XDF stream.
+
+    Returns
+    -------
+    list of ScoreRow
+        One for each stimulus, in order of onset.
+    """
+    path, scorer, options = Path(source), _model(model), options or ReadOptions()
+    if is_session(path) and not options.events:
+        return _replay_session(path, scorer)
+    recording = open_source(path, options)
+    if scorer is None:
         raise InputError(f"{path} is a recording and brings no model. Give --model.")
-    recording = open_recording(path)
-    events = _labelled(recording, model.target, model.nontarget)
-    scores = dict(_scores(recording, [event.sample for event, _ in events], model))
+    classes = _named(scorer.classes, target, nontarget, stimulus)
+    stimuli = classes.stimuli(recording.events, recording.layout.source)
+    scores = dict(_scores(recording, [(event.sample, scorer) for event, _ in stimuli]))
     return [
-        ScoreRow(
-            event.sample / recording.layout.sfreq,
-            event.item,
-            int(label),
-            scores[at].value,
-            scores[at].reason,
+        ScoreRow.of(
+            event.sample / recording.layout.sfreq, event.item, label, scores[at]
         )
-        for at, (event, label) in enumerate(events)
+        for at, (event, label) in enumerate(stimuli)
     ]
 
 
-def _labelled(
-    recording: Recording, target: Sequence[str], nontarget: Sequence[str]
-) -> list[tuple[Event, bool]]:
-    classes = dict.fromkeys(target, True) | dict.fromkeys(nontarget, False)
-    names = [event.name.removeprefix("Stimulus/") for event in recording.events]
-    events = [
-        (e, classes[name])
-        for e, name in zip(recording.events, names, strict=True)
-        if name in classes
-    ]
-    if not events:
+def open_source(path: Path, options: ReadOptions) -> Recording:
+    """Open an EEG file, a session or a BIDS folder with one recording."""
+    path, *others = _expand(path)
+    if others:
         raise InputError(
-            f"{recording.layout.source} has no events named {listing(classes)}; it "
-            f"has {listing(set(names))}. Give --target and --nontarget."
+            f"The folder holds {1 + len(others)} recordings. Give one, such as {path}."
         )
-    return events
-
-
-def _scores(
-    recording: Recording, onsets: list[int], model: Model
-) -> Iterator[tuple[int, Score]]:
-    for batch in recording.epochs(onsets, model.ch_names, model.settings):
-        yield from zip((epoch.key for epoch in batch), model.score(batch), strict=True)
+    if not is_session(path):
+        return open_recording(path, options)
+    recording = open_recording(path / EEG_FILE, options)
+    with closing(SessionStore.open(path)) as store:
+        shown = [
+            Event(s.sample, NAMES[s.label], item=s.item)
+            for s in store.stimuli()
+            if s.sample is not None
+        ]
+        return replace(
+            recording,
+            events=recording.events if options.events else shown,
+            simulated=store.properties["simulated"],
+        )
 
 
 def _replay_session(path: Path, model: Model | None) -> list[ScoreRow]:
-    """Score each stimulus with the given model, or with the one that scored it live."""
     with closing(SessionStore.open(path)) as store:
         stimuli = store.stimuli()
         load = cache(lambda name: model or Model.load(path / name))
-        placed = [
-            (at, shown.sample, load(shown.model))
+        placed = {
+            at: (shown.sample, load(shown.model))
             for at, shown in enumerate(stimuli)
             if shown.sample is not None and (model or shown.model)
-        ]
-        if placed:
-            onsets, first = [sample for _, sample, _ in placed], placed[0][2]
-            recording = open_recording(path / EEG_FILE)
-            for batch in recording.epochs(onsets, first.ch_names, first.settings):
-                for epoch in batch:
-                    at, _, scorer = placed[epoch.key]
-                    (score,) = scorer.score([epoch])
-                    stimuli[at] = replace(
-                        stimuli[at], score=score.value, reason=score.reason
-                    )
+        }
+        rows = list(placed)
+        for key, score in _scores(
+            open_recording(path / EEG_FILE), list(placed.values())
+        ):
+            stimuli[rows[key]] = replace(stimuli[rows[key]], score=score)
         return store.score_rows(stimuli)
+
+
+def _scores(
+    recording: Recording, wanted: list[tuple[int, Model]]
+) -> Iterator[tuple[int, Score]]:
+    """Score each onset with its model. All the models want their epochs made alike."""
+    if not wanted:
+        return
+    first = wanted[0][1]
+    batches = recording.epochs(
+        [sample for sample, _ in wanted], first.ch_names, first.settings
+    )
+    for batch in ahead(batches):
+        for _, run in groupby(batch, lambda epoch: id(wanted[epoch.key][1])):
+            epochs = list(run)
+            scores = wanted[epochs[0].key][1].score(epochs)
+            yield from zip((epoch.key for epoch in epochs), scores, strict=True)
+
+
+def _expand(path: Path) -> list[Path]:
+    # Some formats, such as EGI's .mff, are folders.
+    is_bids = (
+        path.is_dir() and not is_session(path) and path.suffix not in {".mff", ".ds"}
+    )
+    return bids.find_recordings(path) if is_bids else [path]
+
+
+def _paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
+    return (
+        [Path(given)]
+        if isinstance(given, str | os.PathLike)
+        else list(map(Path, given))
+    )
+
+
+def _model(given: Model | PathLike | None) -> Model | None:
+    return given if given is None or isinstance(given, Model) else Model.load(given)
+
+
+def _named(
+    usual: Classes, target: Names, nontarget: Names, stimulus: Names = ()
+) -> Classes:
+    def names(given: Names) -> tuple[str, ...]:
+        return (str(given),) if isinstance(given, str | int) else tuple(map(str, given))
+
+    return Classes(
+        names(target) or usual.target,
+        names(nontarget) or usual.nontarget,
+        names(stimulus) or usual.unlabelled,
+    )

@@ -1,15 +1,17 @@
 """The tables of scores and of the ranking."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import astuple, dataclass, fields
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from c3vision.utils.errors import InputError
+from c3vision.utils.errors import InputError, listing
 from c3vision.utils.tables import read_table, write_table
 
 if TYPE_CHECKING:
+    from c3vision.decoding.model import Score
     from c3vision.ranking.search import Ranking
 
 SCORES_FILE = "scores.csv"
@@ -32,6 +34,8 @@ class ScoreRow:
         The natural log of the likelihood ratio, target to distractor.
     reason : str
         Why there is no score, or what spoiled it.
+    repaired : str
+        The channels that were faulty in its epoch, and estimated from the others.
     block : int | None
         The block of a session, from 1.
     """
@@ -40,13 +44,45 @@ class ScoreRow:
     item: str
     label: int | None
     score: float | None
-    reason: str = ""
-    block: int | None = None
+    reason: str
+    repaired: str
+    block: int | None
+
+    @classmethod
+    def of(
+        cls,
+        onset: float,
+        item: str,
+        label: int | None,
+        score: "Score",
+        block: int | None = None,
+    ) -> "ScoreRow":
+        """Make a row from a decoder's outcome."""
+        label = None if label is None else int(label)
+        return cls(onset, item, label, score.value, score.reason, score.repaired, block)
+
+
+def summarise(rows: Sequence[ScoreRow]) -> str:
+    """Say how many stimuli were scored, and what happened to the others."""
+    scored = [row for row in rows if row.score is not None]
+    text = f"Scored {len(scored)} of {len(rows)} stimuli."
+    if reasons := Counter(row.reason for row in rows if row.reason):
+        text += f" Marked: {listing(f'{why} ({count})' for why, count in reasons.most_common())}."
+    repairs = Counter(name for row in scored for name in row.repaired.split())
+    if faulty := [name for name, count in repairs.items() if count > len(scored) / 4]:
+        text += (
+            f" Often faulty, and estimated from the other channels: {listing(faulty)}."
+        )
+    return text
 
 
 def write_scores(path: Path, rows: Iterable[ScoreRow]) -> None:
     """Write scores.csv."""
-    write_table(path, [field.name for field in fields(ScoreRow)], map(astuple, rows))
+    write_table(
+        path,
+        [field.name for field in fields(ScoreRow)],
+        (vars(row).values() for row in rows),
+    )
 
 
 def read_scores(path: Path) -> tuple[list[str], list[float]]:

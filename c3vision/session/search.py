@@ -41,6 +41,8 @@ def run_search(
     examples, _ = prepare(
         [_read_preview(path, shown.image_size) for path in previews], False
     )
+    if model.validation and not model.validation.usable:
+        logger.warning(model.summary())
     with open_sitting(out, search.collection, rig, model) as sitting:
         sitting.use(model, MODEL_FILE)
         wanted = (
@@ -59,7 +61,9 @@ def run_search(
                         shown.wait_for_key,
                     )
                 )
-            scored = [(s.item, s.score) for s in stimuli if s.score is not None]
+            scored = [
+                (s.item, s.score.value) for s in stimuli if s.score.value is not None
+            ]
             search.add_scores(
                 [item for item, _ in scored], [score for _, score in scored]
             )

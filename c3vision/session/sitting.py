@@ -11,17 +11,26 @@ from pathlib import Path
 
 import numpy as np
 
+from c3vision.acquisition import process
+from c3vision.acquisition.messages import (
+    Expect,
+    Flowing,
+    Onset,
+    OwnMarkers,
+    Report,
+    Scored,
+    Source,
+    Start,
+    Stop,
+)
 from c3vision.collection.store import Collection
-from c3vision.decoding.model import Model
-from c3vision.eeg.epochs import EpochSettings
+from c3vision.decoding.model import Model, Score
+from c3vision.decoding.training import Recipe
 from c3vision.lsl import Marker
 from c3vision.presenter import stage
 from c3vision.presenter.messages import Block, Display, Done, Interrupt, Notice, Timing
 from c3vision.presenter.pictures import prepare
-from c3vision.session import acquisition
-from c3vision.session.acquisition import Expect, Flowing, Placed, Scored, Start, Stop
 from c3vision.session.protocol import Protocol
-from c3vision.session.scores import SCORES_FILE, write_scores
 from c3vision.session.store import EEG_FILE, SessionStore, Stimulus
 from c3vision.simulation import amplifier
 from c3vision.utils.arrays import Floats, Pixels
@@ -30,7 +39,6 @@ from c3vision.utils.processes import Child
 from c3vision.utils.storage import check_new_folder
 
 INSTRUCTION = "Keep your eyes on the centre, and count them silently."
-_EVENT_NAMES = {True: "target", False: "nontarget", None: "image"}
 _MARKER_PATIENCE = 5.0
 _HEADLESS_PATIENCE = 30.0
 
@@ -61,11 +69,11 @@ class Rig:
 
 @contextmanager
 def open_sitting(
-    out: Path, collection: Collection, rig: Rig, decoding: Model | EpochSettings
+    out: Path, collection: Collection, rig: Rig, decoding: Model | Recipe
 ) -> Iterator["Sitting"]:
     """Start the processes, and stop them in order whatever happens.
 
-    ``decoding`` is the model to search with, or the epochs that a calibration wants.
+    ``decoding`` is the model to search with, or what a calibration is to train.
     The folder is made only once the stream and the screen have passed their checks.
     """
     check_new_folder(out)
@@ -75,7 +83,7 @@ def open_sitting(
             "There is no screen to present on. Run on one, or rehearse with --headless."
         )
     model = decoding if isinstance(decoding, Model) else None
-    settings = decoding.settings if isinstance(decoding, Model) else decoding
+    settings = decoding.settings
     shown = rig.protocol.presentation
     source_id = f"c3vision-{secrets.token_hex(8)}"
     with ExitStack() as stack:
@@ -83,13 +91,18 @@ def open_sitting(
         def start(name: str, serve: Callable[..., None], *args: object) -> Child:
             return stack.enter_context(closing(Child(name, serve, *args)))
 
-        recorder = start("recorder", acquisition.serve)
+        recorder = start("recorder", process.serve)
         simulator = rig.simulation and start(
             "simulator", amplifier.serve, rig.simulation, source_id
         )
         recorder.send(simulator.receive() if simulator else rig.stream)
-        layout, simulated = recorder.receive()
-        ch_names = model.ch_names if model else layout.eeg_names
+        source: Source = recorder.receive()
+        layout, simulated = source.layout, source.simulated
+        ch_names = (
+            decoding.ch_names
+            if isinstance(decoding, Model)
+            else decoding.channels(layout)
+        )
         layout.pick(ch_names)
         display = Display(
             shown.rate,
@@ -114,18 +127,23 @@ def open_sitting(
         )
         store = SessionStore.create(
             out,
-            kind="search" if model else "calibration",
+            "search" if model else "calibration",
+            source,
+            ch_names,
             collection=str(collection.path),
             protocol=rig.protocol.model_dump(),
             timing=asdict(timing),
             headless=rig.headless,
-            simulated=simulated,
-            sfreq=layout.sfreq,
-            ch_names=ch_names,
         )
         stack.callback(store.close)
         recorder.send(
-            Start(out / EEG_FILE, source_id, ch_names, settings, send_epochs=not model)
+            Start(
+                out / EEG_FILE,
+                OwnMarkers(source_id),
+                ch_names,
+                settings,
+                send_epochs=not model,
+            )
         )
         sitting = Sitting(store, collection, rig, presenter, recorder, settings.tmax)
         stack.callback(sitting.finish)
@@ -215,20 +233,13 @@ class Sitting:
             for at, item in zip(serials, items, strict=True)
         ]
         self.epochs.clear()
-        self._recorder.send(
-            Expect(
-                {
-                    m: _EVENT_NAMES[label]
-                    for m, label in zip(markers, known, strict=True)
-                }
-            )
-        )
+        self._recorder.send(Expect(dict(zip(markers, known, strict=True))))
         self._presenter.send(Block(markers, pictures, background, self._tail))
         self._busy = True
         durations = self.wait()
         self.store.set_durations(serials, durations)
         self._wait_for_scores(set(serials[: len(durations)]))
-        self._write_scores()
+        self.store.write_scores()
         return self.store.stimuli(block)
 
     def finish(self) -> None:
@@ -241,18 +252,7 @@ class Sitting:
                 while not isinstance(message := self._recorder.receive(), Stop):
                     self._take(message)
         finally:
-            self._write_scores()
-
-    def _write_scores(self) -> None:
-        try:
-            write_scores(
-                self.store.path / SCORES_FILE,
-                self.store.score_rows(self.store.stimuli()),
-            )
-        except PermissionError:  # On Windows, while a spreadsheet has it open.
-            logger.warning(
-                "%s is open elsewhere; close it to let it update.", SCORES_FILE
-            )
+            self.store.write_scores()
 
     def _wait_for_scores(self, serials: set[int]) -> None:
         deadline = time.monotonic() + _MARKER_PATIENCE
@@ -261,7 +261,9 @@ class Sitting:
             if self._wait_for_eeg():
                 deadline = time.monotonic() + _MARKER_PATIENCE
         for serial in serials - self._scored:
-            self.store.set_score(serial, None, "its marker or its EEG never came")
+            self.store.set_score(
+                serial, Score(None, "its marker or its EEG never came")
+            )
 
     def _wait_for_eeg(self) -> bool:
         """Hold the sitting while no EEG arrives, and tell whether that was needed."""
@@ -289,16 +291,16 @@ class Sitting:
         if self._recorder.poll(0.02):
             self._take(self._recorder.receive())
 
-    def _take(self, message: Flowing | Placed | Scored) -> None:
+    def _take(self, message: Report) -> None:
         match message:
             case Flowing(flowing):
                 self._flowing = flowing
                 if self._busy and not flowing:
                     self._presenter.send(Interrupt())
-            case Placed(serial, sample):
+            case Onset(serial=serial, sample=int(sample)):
                 self.store.set_sample(serial, sample)
             case Scored(serial, score, data):
-                self.store.set_score(serial, score.value, score.reason)
+                self.store.set_score(serial, score)
                 self._scored.add(serial)
                 if data is not None:
                     self.epochs[serial] = data

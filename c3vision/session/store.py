@@ -1,11 +1,14 @@
 """A session as it lies on disk. docs/formats.md describes the files."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from c3vision.session.scores import ScoreRow
+from c3vision.acquisition.messages import Onset, Source
+from c3vision.decoding.model import Score
+from c3vision.session.scores import SCORES_FILE, ScoreRow, write_scores
 from c3vision.utils.errors import InputError
 from c3vision.utils.storage import Database, check_new_folder
 
@@ -15,9 +18,12 @@ EEG_FILE = "eeg.vhdr"
 _SCHEMA = """
 CREATE TABLE stimuli (
     serial INTEGER PRIMARY KEY, block INTEGER NOT NULL, item TEXT NOT NULL,
-    label INTEGER, model TEXT, duration REAL, sample INTEGER, score REAL, reason TEXT
+    label INTEGER, model TEXT, duration REAL, sample INTEGER, score REAL, reason TEXT,
+    repaired TEXT
 );
 """
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -31,8 +37,12 @@ class Stimulus:
     model: str | None
     duration: float | None
     sample: int | None
-    score: float | None
-    reason: str | None
+    score: Score
+
+
+def is_session(path: Path) -> bool:
+    """Tell whether a path is a session's folder."""
+    return (path / DATABASE).is_file()
 
 
 class SessionStore:
@@ -43,11 +53,24 @@ class SessionStore:
         self._database = database
 
     @classmethod
-    def create(cls, path: Path, **properties: Any) -> "SessionStore":
+    def create(
+        cls,
+        path: Path,
+        kind: str,
+        source: Source,
+        ch_names: Sequence[str],
+        **properties: Any,
+    ) -> "SessionStore":
         """Start a session in a new folder, which only its owner can read."""
         check_new_folder(path)
         path.mkdir(parents=True, exist_ok=True)
         path.chmod(0o700)
+        properties |= {
+            "kind": kind,
+            "simulated": source.simulated,
+            "sfreq": source.layout.sfreq,
+            "ch_names": ch_names,
+        }
         return cls(
             path,
             Database.create(path / DATABASE, FORMAT_VERSION, _SCHEMA, **properties),
@@ -56,7 +79,7 @@ class SessionStore:
     @classmethod
     def open(cls, path: Path) -> "SessionStore":
         """Open a session's folder."""
-        if not (path / DATABASE).is_file():
+        if not is_session(path):
             raise InputError(
                 f"{path} is not a session. Give the --out folder of `c3vision "
                 "calibrate` or `c3vision search`."
@@ -90,6 +113,15 @@ class SessionStore:
             )
         return block, serials
 
+    def add_stimulus(self, onset: Onset, model: str) -> None:
+        """Note a stimulus that another program has shown."""
+        with self._database:
+            self._database.execute(
+                "INSERT INTO stimuli (serial, block, item, label, model, sample) "
+                "VALUES (?, 1, ?, ?, ?, ?)",
+                [onset.serial, onset.text, onset.label, model, onset.sample],
+            )
+
     def set_durations(self, serials: range, durations: Sequence[float]) -> None:
         """Note how long each image that was shown stayed on the screen."""
         with self._database:
@@ -105,12 +137,13 @@ class SessionStore:
                 "UPDATE stimuli SET sample = ? WHERE serial = ?", [sample, serial]
             )
 
-    def set_score(self, serial: int, score: float | None, reason: str) -> None:
+    def set_score(self, serial: int, score: Score) -> None:
         """Note an image's score, or why it has none."""
         with self._database:
             self._database.execute(
-                "UPDATE stimuli SET score = ?, reason = ? WHERE serial = ?",
-                [score, reason, serial],
+                "UPDATE stimuli SET score = ?, reason = ?, repaired = ? WHERE serial "
+                "= ?",
+                [score.value, score.reason, score.repaired, serial],
             )
 
     def stimuli(self, block: int | None = None) -> list[Stimulus]:
@@ -120,22 +153,38 @@ class SessionStore:
             AND block = coalesce(?, block) ORDER BY serial""",
             [block],
         )
-        return [Stimulus(*row) for row in rows]
+        unfinished = Score(None, "the sitting ended first")
+        return [
+            Stimulus(
+                serial,
+                block,
+                item,
+                label,
+                model,
+                duration,
+                sample,
+                unfinished if outcome[1] is None else Score(*outcome),
+            )
+            for serial, block, item, label, model, duration, sample, *outcome in rows
+        ]
+
+    def write_scores(self) -> None:
+        """Bring scores.csv up to date."""
+        try:
+            write_scores(self.path / SCORES_FILE, self.score_rows(self.stimuli()))
+        except PermissionError:  # On Windows, while a spreadsheet has it open.
+            logger.warning(
+                "%s is open elsewhere; close it to let it update.", SCORES_FILE
+            )
 
     def score_rows(self, stimuli: Sequence[Stimulus]) -> list[ScoreRow]:
         """Make the rows of scores.csv. One with no EEG repeats the onset before it."""
         sfreq, sample, rows = self.properties["sfreq"], 0, []
         for shown in stimuli:
             sample = sample if shown.sample is None else shown.sample
-            reason = "the sitting ended first" if shown.reason is None else shown.reason
             rows.append(
-                ScoreRow(
-                    sample / sfreq,
-                    shown.item,
-                    shown.label,
-                    shown.score,
-                    reason,
-                    shown.block,
+                ScoreRow.of(
+                    sample / sfreq, shown.item, shown.label, shown.score, shown.block
                 )
             )
         return rows

@@ -69,13 +69,7 @@ class Amplifier:
         self.source_id = f"{lsl.SIMULATOR_SOURCE}-{secrets.token_hex(4)}"
         self._targets = frozenset(simulation.targets)
         self._viewer = Viewer(simulation.difficulty, simulation.person, simulation.seed)
-        info = pylsl.StreamInfo(
-            "BioSemi", "EEG", len(_LABELS), SFREQ, "float32", self.source_id
-        )
-        info.set_channel_labels(_LABELS)
-        info.set_channel_types(_KINDS)
-        info.set_channel_units("microvolts")
-        self._outlet = pylsl.StreamOutlet(info, max_buffered=30)
+        self._outlet = lsl.eeg_outlet("BioSemi", _LABELS, _KINDS, SFREQ, self.source_id)
         wanted = ("source_id", presenter) if presenter else ("name", lsl.MARKER_STREAM)
         self._resolver = pylsl.ContinuousResolver(*wanted)
         self._inlets: dict[str, Any] = {}

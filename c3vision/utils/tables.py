@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from c3vision.utils.errors import InputError, listing
@@ -41,7 +41,7 @@ class Table:
         cells = {
             line: "".join(cell.split()).replace("\N{MINUS SIGN}", "-").lstrip("'")
             for line, cell in zip(self.lines, self.columns[name], strict=True)
-            if cell.casefold() not in _MISSING
+            if not is_missing(cell)
         }
         with_point = _parse(cells, decimal=".", grouping=",")
         with_comma = _parse(cells, decimal=",", grouping=".")
@@ -78,6 +78,11 @@ def _parse(cells: dict[int, str], decimal: str, grouping: str) -> dict[int, floa
     return values
 
 
+def is_missing(cell: str) -> bool:
+    """Tell whether a cell is one of the usual ways to write nothing."""
+    return cell.casefold() in _MISSING
+
+
 def read_text(path: Path) -> str:
     """Read a file that a user has saved."""
     if path.stat().st_size > MAX_BYTES:
@@ -91,8 +96,9 @@ def read_text(path: Path) -> str:
         ) from error
 
 
-def read_table(path: Path, required: Sequence[str]) -> Table:
-    """Read the table whose header row names the ``required`` columns."""
+def read_table(path: Path, required: Sequence[str | tuple[str, ...]]) -> Table:
+    """Read the table whose header names the ``required`` columns, or one of each tuple."""
+    choices = [(names,) if isinstance(names, str) else names for names in required]
     text = read_text(path)
     try:
         for separator in ",;\t|":
@@ -101,26 +107,26 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
             )
             for row in islice(reader, _HEADER_WITHIN_ROWS):
                 header = [_column_name(cell) for cell in row]
-                if set(required) <= set(header):
+                if all(set(names) & set(header) for names in choices):
                     rows = ((reader.line_num, row) for row in reader)
-                    return _collect(path, header, rows, required, separator)
+                    return _collect(path, header, rows, chain(*choices), separator)
     except csv.Error as error:
         raise InputError(f"{path} is not a table ({error}). Save it as CSV.") from error
     raise InputError(
-        f"{path} has no header row with the columns {listing(required)}; it starts "
-        f"{text.strip()[:60]!r}. Name the columns so."
+        f"{path} has no header row with the columns {listing(c[0] for c in choices)}; "
+        f"it starts {text.strip()[:60]!r}. Name the columns so."
     )
 
 
 def _column_name(cell: str) -> str:
-    return "_".join(cell.casefold().split())
+    return "_".join(re.findall(r"[^\W_]+", cell.casefold()))
 
 
 def _collect(
     path: Path,
     header: list[str],
     rows: Iterable[tuple[int, list[str]]],
-    required: Sequence[str],
+    required: Iterable[str],
     separator: str,
 ) -> Table:
     for name in required:

@@ -104,7 +104,7 @@ def test_search_with_a_simulator_of_its_own(collection, calibration, tmp_path):
     assert searcher.returncode == 0
     rows = read_csv(tmp_path / "s/scores.csv")
     np.testing.assert_array_equal(
-        published[:, 1], column(rows, "score")[published[:, 0].astype(int)]
+        published[:, 0], column(rows, "score")[published[:, 1].astype(int)]
     )
     assert len(texts) > 90 and not any(
         "boats" in text or ".jpg" in text for text in texts
