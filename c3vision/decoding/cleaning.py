@@ -13,6 +13,7 @@ from c3vision.utils.arrays import Bools, Floats
 _FLAT = 0.003
 _UNPREDICTED = 16.0
 _LOUD = 12.0
+_PEAK = 10.0
 _CLIP = 25.0
 _MOST_REPAIRED = 0.26
 _COMMON_MODE_SHARE = 0.85
@@ -83,7 +84,8 @@ def clean(weights: Weights, data: Floats) -> tuple[Floats, Floats, Bools]:
         _repair(weights, scaled[trial], faulty[trial], int(_MOST_REPAIRED * n_live))
     signals = weights["montage"] @ scaled
     squares = signals**2
-    loudness = np.maximum(squares.mean(axis=(1, 2)) / _LOUD, 1)
+    power = squares.mean(axis=1)
+    loudness = np.maximum(power.mean(axis=1) / _LOUD, power.max(axis=1) / _PEAK).clip(1)
     # The signals are redundant, so the score holds up until many channels are lost.
     coverage = np.minimum((1 - faulty.sum(axis=1) / n_live) / (1 - _MOST_REPAIRED), 1)
     return signals / np.sqrt(1 + squares / _CLIP), coverage / loudness, faulty

@@ -15,6 +15,8 @@ _NOISY = 3.0
 # What an earlier sitting's trials are worth against today's, and at most.
 _EARLIER_WORTH = 0.7
 _EARLIER_MOST_TARGETS = 200
+# Below this share of its response, the earlier model is of another head or cap.
+_AGREES_FROM = 0.65
 _BATCH = 64
 
 
@@ -107,14 +109,30 @@ class ExtendedDecoder(Decoder):
             prepared[some] - means[is_target[some].astype(int)]
         )
         if self.earlier:
-            before = self.earlier["counts"] * min(
+            worth = min(
                 _EARLIER_WORTH, _EARLIER_MOST_TARGETS / self.earlier["counts"][1]
             )
+            before = self.earlier["counts"] * worth * self._agreement(means) ** 4
             share = before / (before + counts)
             means += share[:, None, None] * (self.earlier["means"] - means)
             covariances += share[0] / 2 * (self.earlier["covariances"] - covariances)
             counts += before
         return {"counts": counts, "means": means, "covariances": covariances}
+
+    def _agreement(self, means: Floats) -> float:
+        """Tell how much of the earlier response is there today, from 0 to 1."""
+        templates = self.earlier["templates"]
+        response = templates[len(templates) // 2]
+        today = whitening.whiten(
+            self.earlier["taps"], np.diff(means, axis=0), self._onset
+        )
+        return float(
+            np.clip(
+                np.vdot(response, today) / np.vdot(response, response) / _AGREES_FROM,
+                0,
+                1,
+            )
+        )
 
     def _components(self, weights: Weights, prepared: Floats) -> tuple[Floats, Floats]:
         white = whitening.whiten(

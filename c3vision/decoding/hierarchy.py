@@ -4,20 +4,18 @@ Scoring needs only NumPy. scikit-learn takes longer to import than a quarter of 
 of EEG takes to score, so this package imports it where it fits.
 """
 
-import os
 from abc import ABC, abstractmethod
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import combinations
 from typing import ClassVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from c3vision.decoding.folds import block_folds
 from c3vision.eeg.epochs import EpochSettings
 from c3vision.utils.arrays import Bools, Floats, Ints
 from c3vision.utils.errors import InputError
+from c3vision.utils.threads import parallel_map
 
 MIN_TRIALS_PER_CLASS = 10
 Weights = dict[str, Floats]
@@ -114,25 +112,18 @@ class Decoder(ABC):
             for size in range(2 + validate)
             for c in combinations(range(len(folds)), size)
         ]
-        with (
-            threadpool_limits(1),
-            ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool,
-        ):
-            fits = dict(zip(jobs, pool.map(hold_out, jobs), strict=True))
-            held_out = np.sum([fits[(fold,)][1] for fold in range(len(folds))], axis=0)
-            self.weights = shared | fits[()][0] | self._fit_stage(held_out, is_target)
-            if not validate:
-                return None
-            scores = np.empty(len(data))
-            for fold, (train, test) in enumerate(folds):
-                inner = np.sum(
-                    [fits[job][1] for job in jobs if len(job) == 2 and fold in job],
-                    axis=0,
-                )
-                stage = self._fit_stage(inner[train], is_target[train])
-                scores[test] = _integrate(
-                    stage, held_out[test, :-1], held_out[test, -1]
-                )
+        fits = dict(zip(jobs, parallel_map(hold_out, jobs), strict=True))
+        held_out = np.sum([fits[(fold,)][1] for fold in range(len(folds))], axis=0)
+        self.weights = shared | fits[()][0] | self._fit_stage(held_out, is_target)
+        if not validate:
+            return None
+        scores = np.empty(len(data))
+        for fold, (train, test) in enumerate(folds):
+            inner = np.sum(
+                [fits[job][1] for job in jobs if len(job) == 2 and fold in job], axis=0
+            )
+            stage = self._fit_stage(inner[train], is_target[train])
+            scores[test] = _integrate(stage, held_out[test, :-1], held_out[test, -1])
         return scores
 
     def assess(self, data: Floats) -> Assessment:

@@ -21,7 +21,7 @@ from c3vision.utils.storage import PathLike, check_format, replacing
 FORMAT_VERSION = 1
 MODEL_FILE = "model.npz"
 SPOILED = "spoiled by an artefact"
-_SPOILED_BELOW = 0.7
+SPOILED_BELOW = 0.7
 _MAX_BYTES = 200_000_000
 _DECODERS: dict[str, type[Decoder]] = {
     "extended": ExtendedDecoder,
@@ -101,7 +101,7 @@ class Model:
                 strict=True,
             )
             for at, value, quality, repaired in rows:
-                reason = SPOILED if quality < _SPOILED_BELOW else ""
+                reason = SPOILED if quality < SPOILED_BELOW else ""
                 scores[at] = Score(
                     value, reason, " ".join(compress(self.ch_names, repaired))
                 )

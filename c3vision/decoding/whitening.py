@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from c3vision.utils.arrays import Floats
 
-ORDER = 12
+ORDER = 8
 _TAPER_LAGS = 40
 _RIDGE = 0.01
 _TRIALS_PER_SIGNAL = 10

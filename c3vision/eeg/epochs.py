@@ -119,29 +119,34 @@ class Epocher:
         self._n_held += len(filtered)
 
     def _cut_complete(self) -> list[Epoch]:
-        epochs = []
+        epochs = self._give_up(
+            self._segment_start, GAP if self._segment_start else NO_EEG
+        )
+        factor, end = self._filter.factor, self._n_dropped + self._n_held
+        ready = []
         while self._waiting:
-            sample, key = self._waiting[0]
-            onset = sample - self._segment_start
-            end = (onset + self._offsets[-1]) / self._filter.factor
-            if onset >= 0 and math.floor(end) + 1 >= self._n_dropped + self._n_held:
+            onset = self._waiting[0][0] - self._segment_start
+            if math.floor((onset + self._offsets[-1]) / factor) + 1 >= end:
                 break
-            heapq.heappop(self._waiting)
-            epochs.append(self._cut(key, onset))
+            key = heapq.heappop(self._waiting)[1]
+            if max(onset + self._offsets[0], 0) / factor < self._n_dropped:
+                epochs.append(Epoch(key, None, "its marker came too late"))
+            else:
+                ready.append((key, onset))
+        if ready:
+            keys, onsets = zip(*ready, strict=True)
+            epochs += map(Epoch, keys, self._interpolate(onsets))
         return epochs
 
-    def _cut(self, key: int, onset: int) -> Epoch:
-        if onset < 0:
-            return Epoch(key, None, GAP if self._segment_start else NO_EEG)
+    def _interpolate(self, onsets: tuple[int, ...]) -> Floats:
         # Before a segment the filter is at rest, as it is on the first sample.
-        positions = np.maximum(onset + self._offsets, 0) / self._filter.factor
-        before = positions.astype(int)
-        if before[0] < self._n_dropped:
-            return Epoch(key, None, "its marker came too late")
-        share = (positions - before)[:, None]
-        rows = before - self._n_dropped
-        data = self._buffer[rows] * (1 - share) + self._buffer[rows + 1] * share
-        return Epoch(key, data.T)
+        positions = np.add.outer(onsets, self._offsets).clip(0) / self._filter.factor
+        rows = positions.astype(int) - self._n_dropped
+        data, rise = self._buffer[rows], self._buffer[rows + 1]
+        rise -= data
+        rise *= (positions % 1)[..., None]
+        data += rise
+        return np.ascontiguousarray(data.swapaxes(1, 2))
 
     def _give_up(self, before: float, reason: str) -> list[Epoch]:
         epochs = []

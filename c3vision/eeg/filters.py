@@ -31,7 +31,7 @@ class CausalFilter:
         self.factor = max(1, int(sfreq // _WORKING_RATE))
         rate = sfreq / self.factor
         rising = np.arange(self.factor) / self.factor**2
-        self._ramps = np.array([1 / self.factor - rising, rising])
+        self._ramps = np.column_stack([1 / self.factor - rising, rising])
         sections = [
             signal.butter(2, highpass, "highpass", fs=rate, output="sos"),
             signal.butter(4, lowpass, fs=rate, output="sos"),
@@ -48,45 +48,46 @@ class CausalFilter:
         """Filter the next ``(n_samples, n_channels)``; the result may be empty."""
         if not len(samples):
             return samples
+        channels = samples.T  # Files hand their samples over in this order in memory.
         if self._state is None:
             # Starting at rest on the first sample spares seconds of ringing on offsets.
-            self._offset = np.where(np.isfinite(samples[0]), samples[0], 0).astype(
-                float
+            self._offset = np.nan_to_num(
+                channels[:, :1].astype(float), posinf=0, neginf=0
             )
-            self._rest = samples[:0]
-            self._carry = self._offset * self._ramps[1].sum()
+            self._rest = channels[:, :0]
+            self._carry = self._offset * self._ramps[:, 1].sum()
             self._last_finite = np.zeros_like(self._offset)
-            self._state = np.zeros((len(self._sos), 2, samples.shape[1]))
-        slow = self._decimate(samples)
-        if not len(slow):
-            return slow
-        slow = self._hold_through_nan(slow - self._offset)
-        filtered, self._state = signal.sosfilt(self._sos, slow, axis=0, zi=self._state)
-        return np.asarray(filtered)
+            self._state = np.zeros((len(self._sos), len(channels), 2))
+        slow = self._decimate(channels)
+        if slow.size:
+            slow = self._hold_through_nan(slow - self._offset)
+            slow, self._state = signal.sosfilt(self._sos, slow, zi=self._state)
+        return slow.T
 
-    def _decimate(self, samples: Floats) -> Floats:
+    def _decimate(self, channels: Floats) -> Floats:
         if self.factor == 1:
-            return samples
-        if len(self._rest):
-            samples = np.concatenate([self._rest, samples])
-        whole = len(samples) - len(samples) % self.factor
-        self._rest = samples[whole:].copy()
+            return channels
+        if self._rest.size:
+            channels = np.hstack([self._rest, channels])
+        whole = channels.shape[1] - channels.shape[1] % self.factor
+        self._rest = channels[:, whole:].copy()
         if not whole:
-            return samples[:0]
+            return channels[:, :0]
         with np.errstate(invalid="ignore"):
-            halves = self._ramps @ samples[:whole].reshape(
-                -1, self.factor, samples.shape[1]
+            halves = (
+                channels[:, :whole].reshape(len(channels), -1, self.factor)
+                @ self._ramps
             )
-            slow = halves[:, 0] + np.concatenate([self._carry[None], halves[:-1, 1]])
-        self._carry = halves[-1, 1]
+            slow = halves[..., 0] + np.hstack([self._carry, halves[:, :-1, 1]])
+        self._carry = halves[:, -1:, 1]
         return np.asarray(slow)
 
     def _hold_through_nan(self, slow: Floats) -> Floats:
         """Repeat the last good value, since one NaN would stay in the filter for good."""
         if not np.isfinite(slow).all():
-            padded = np.vstack([self._last_finite, slow])
-            rows = np.where(np.isfinite(padded), np.arange(len(padded))[:, None], 0)
-            latest = np.maximum.accumulate(rows, axis=0)
-            slow = np.take_along_axis(padded, latest, axis=0)[1:]
-        self._last_finite = slow[-1]
+            padded = np.hstack([self._last_finite, slow])
+            places = np.where(np.isfinite(padded), np.arange(padded.shape[1]), 0)
+            latest = np.maximum.accumulate(places, axis=1)
+            slow = np.take_along_axis(padded, latest, axis=1)[:, 1:]
+        self._last_finite = slow[:, -1:]
         return slow

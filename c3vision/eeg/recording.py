@@ -11,7 +11,7 @@ from c3vision.eeg.events import Event
 from c3vision.utils.arrays import Floats
 from c3vision.utils.progress import progress_bar
 
-_VALUES_PER_CHUNK = 500_000
+_VALUES_PER_CHUNK = 1_000_000
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ import numpy as np
 from c3vision import defaults
 from c3vision.decoding.model import Model, Score
 from c3vision.decoding.training import Recipe, TrainingSet
+from c3vision.eeg.epochs import Epoch
 from c3vision.eeg.events import NAMES, Classes, Event
 from c3vision.eeg.formats import ReadOptions, bids, open_recording
 from c3vision.eeg.recording import Recording
@@ -20,7 +21,7 @@ from c3vision.session.scores import ScoreRow
 from c3vision.session.store import EEG_FILE, SessionStore, is_session
 from c3vision.utils.errors import InputError, listing
 from c3vision.utils.storage import PathLike
-from c3vision.utils.threads import ahead
+from c3vision.utils.threads import parallel_map
 
 Names = str | int | Sequence[str | int]
 
@@ -144,7 +145,9 @@ def replay(
         raise InputError(f"{path} is a recording and brings no model. Give --model.")
     classes = _named(scorer.classes, target, nontarget, stimulus)
     stimuli = classes.stimuli(recording.events, recording.layout.source)
-    scores = dict(_scores(recording, [(event.sample, scorer) for event, _ in stimuli]))
+    scores = dict(
+        score_onsets(recording, [(event.sample, scorer) for event, _ in stimuli])
+    )
     return [
         ScoreRow.of(
             event.sample / recording.layout.sfreq, event.item, label, scores[at]
@@ -186,14 +189,14 @@ def _replay_session(path: Path, model: Model | None) -> list[ScoreRow]:
             if shown.sample is not None and (model or shown.model)
         }
         rows = list(placed)
-        for key, score in _scores(
+        for key, score in score_onsets(
             open_recording(path / EEG_FILE), list(placed.values())
         ):
             stimuli[rows[key]] = replace(stimuli[rows[key]], score=score)
         return store.score_rows(stimuli)
 
 
-def _scores(
+def score_onsets(
     recording: Recording, wanted: list[tuple[int, Model]]
 ) -> Iterator[tuple[int, Score]]:
     """Score each onset with its model. All the models want their epochs made alike."""
@@ -203,11 +206,16 @@ def _scores(
     batches = recording.epochs(
         [sample for sample, _ in wanted], first.ch_names, first.settings
     )
-    for batch in ahead(batches):
+
+    def score(batch: list[Epoch]) -> list[tuple[int, Score]]:
+        scores = []
         for _, run in groupby(batch, lambda epoch: id(wanted[epoch.key][1])):
             epochs = list(run)
-            scores = wanted[epochs[0].key][1].score(epochs)
-            yield from zip((epoch.key for epoch in epochs), scores, strict=True)
+            scores += wanted[epochs[0].key][1].score(epochs)
+        return [(epoch.key, score) for epoch, score in zip(batch, scores, strict=True)]
+
+    for scored in parallel_map(score, batches):
+        yield from scored
 
 
 def _expand(path: Path) -> list[Path]:

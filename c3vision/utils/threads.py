@@ -1,18 +1,27 @@
-"""Using a second core."""
+"""Using several cores."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
 T = TypeVar("T")
+R = TypeVar("R")
+_N_THREADS = min(4, os.cpu_count() or 1)
 
 
-def ahead(items: Iterator[T]) -> Iterator[T]:
-    """Make each item on another thread while the caller works on the one before."""
-    with threadpool_limits(1), ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
+def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Map NumPy work over threads, in order, taking only a few items ahead.
+
+    Our matrices are small, so threads inside BLAS would only get in each other's way.
+    """
+    with threadpool_limits(1), ThreadPoolExecutor(_N_THREADS) as pool:
+        running: deque[Future[R]] = deque()
+        for item in items:
+            running.append(pool.submit(function, item))
+            if len(running) > 2 * _N_THREADS:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)

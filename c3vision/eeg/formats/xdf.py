@@ -1,7 +1,9 @@
 """LabRecorder's XDF, with its stamps treated as those of a live stream are."""
 
+import gzip
 import logging
 from collections import deque
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from c3vision.utils.arrays import Floats
 from c3vision.utils.errors import InputError, listing
 
 _CHUNK_SECONDS = 0.05
+_RESET = 1.0
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +30,8 @@ def read(path: Path, name: str | None, trigger_mask: int) -> Recording:
 
     logging.getLogger("pyxdf").setLevel(logging.CRITICAL)  # It logs whole tracebacks.
     # Smoothing would move the markers of a stream that claims a rate, and hide gaps.
-    streams, _ = pyxdf.load_xdf(path, dejitter_timestamps=False)
+    with gzip.open(path) if path.suffix.lower() == ".xdfz" else path.open("rb") as file:
+        streams, _ = pyxdf.load_xdf(file, dejitter_timestamps=False)
     eeg = _choose(path, streams, name)
     data, stamps = eeg["time_series"], eeg["time_stamps"]
     labels, kinds, units = (_describe(eeg, key) for key in ("label", "type", "unit"))
@@ -40,12 +44,7 @@ def read(path: Path, name: str | None, trigger_mask: int) -> Recording:
             len(data) / layout.sfreq,
         )
 
-    markers = sorted(
-        marker
-        for stream in streams
-        if _holds_markers(stream)
-        for marker in _markers(stream)
-    )
+    markers = [_markers(stream) for stream in streams if _holds_markers(stream)]
     events, breaks = _place(markers, stamps, layout.sfreq)
     for channel in np.flatnonzero([triggers.is_trigger(label) for label in labels]):
         runs = triggers.changes([np.nan_to_num(data[:, channel]).astype(int)])
@@ -137,19 +136,29 @@ def _markers(stream: Any) -> list[tuple[float, str]]:
 
 
 def _place(
-    markers: list[tuple[float, str]], stamps: Floats, sfreq: float
+    markers: list[list[tuple[float, str]]], stamps: Floats, sfreq: float
 ) -> tuple[list[Event], list[int]]:
     """Find each marker's sample, and the breaks in the EEG."""
-    clock, waiting = SampleClock(sfreq), deque(markers)
+    clock, queues = SampleClock(sfreq), list(map(deque, markers))
+    latest = [-np.inf] * len(queues)
     events, breaks = [], [0]
     step = max(1, round(_CHUNK_SECONDS * sfreq))
     for start in range(0, len(stamps), step):
         if (began := clock.push(stamps[start : start + step])) is not None:
             breaks.append(began)
-        while waiting and clock.covers(waiting[0][0]):
-            stamp, name = waiting.popleft()
-            sample = clock.sample_at(stamp)
-            # A marker in a gap goes just before it, where no epoch can be cut.
-            events.append(Event(breaks[-1] - 1 if sample is None else sample, name))
-    events += [Event(len(stamps), name) for _, name in waiting]
+            latest = [-np.inf] * len(queues)
+        for at, waiting in enumerate(queues):
+            # After a clock reset, a marker waits for the EEG to reach that reset too.
+            while (
+                waiting
+                and waiting[0][0] > latest[at] - _RESET
+                and clock.covers(waiting[0][0])
+            ):
+                latest[at], name = waiting.popleft()
+                sample = clock.sample_at(latest[at])
+                # A marker in a gap goes just before it, where no epoch can be cut.
+                events.append(Event(breaks[-1] - 1 if sample is None else sample, name))
+    for stamp, name in chain(*queues):
+        sample = clock.sample_at(stamp)
+        events.append(Event(len(stamps) if sample is None else sample, name))
     return events, [*breaks, clock.n_settled]

@@ -1,0 +1,122 @@
+"""Training and replay on real speller EEG."""
+
+import subprocess
+
+import mne
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+from support import column, command, read_csv, refusal, run
+
+import c3vision
+
+
+@pytest.fixture(scope="module")
+def runs(data):
+    return sorted(data.glob("eeg/bci2003_speller_64ch/sub01/*.fif"))
+
+
+@pytest.fixture(scope="module")
+def model(runs, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "model"
+    assert "95% interval" in run("train", *runs[:4], "--out", path)
+    return path
+
+
+def auc(model, paths):
+    rows = [row for path in paths for row in c3vision.replay(path, model)]
+    return roc_auc_score([row.label for row in rows], [row.score for row in rows])
+
+
+def test_four_runs_to_train_and_two_to_test(runs, model):
+    assert auc(model, runs[4:]) > 0.94
+    assert auc(c3vision.train(runs[:4], decoder="hdca"), runs[4:]) > 0.88
+
+
+def test_shuffled_labels_give_chance(runs, tmp_path):
+    tables = [tmp_path / f"{number}.csv" for number in range(4)]
+    for seed, table in enumerate(tables):
+        notes = mne.io.read_raw(runs[seed], verbose="error").annotations
+        rows = zip(
+            notes.onset,
+            np.random.default_rng(seed).permutation(notes.description),
+            strict=True,
+        )
+        table.write_text(
+            "onset,event\n" + "\n".join(f"{onset},{name}" for onset, name in rows)
+        )
+    shuffled = c3vision.train(runs[:4], decoder="hdca", events=tables)
+    assert shuffled.validation.low < 0.5 < shuffled.validation.high
+    assert auc(shuffled, runs[4:]) == pytest.approx(0.5, abs=0.12)
+
+
+def test_scores_use_neither_labels_nor_channel_order_nor_later_eeg(
+    runs, model, tmp_path
+):
+    raw = mne.io.read_raw(runs[5], preload=True, verbose="error").crop(tmax=30)
+    raw.reorder_channels(raw.ch_names[::-1]).rename_channels(str.upper)
+    raw.annotations.rename({"target": "image", "nontarget": "image"})
+    raw.save(tmp_path / "a_raw.fif", verbose="error")
+    run("replay", tmp_path / "a_raw.fif", "--model", model, "--out", tmp_path / "s.csv")
+    rows, whole = read_csv(tmp_path / "s.csv"), c3vision.replay(runs[5], model)
+    np.testing.assert_allclose(
+        column(rows, "score")[:-6],
+        [row.score for row in whole[: len(rows) - 6]],
+        atol=1e-6,
+    )
+    assert (rows[-1]["label"], rows[-1]["score"], rows[-1]["reason"]) == (
+        "",
+        "",
+        "no EEG for this epoch",
+    )
+
+
+def test_a_model_remembers_its_event_names(data, tmp_path):
+    recording = data / "formats/gdf/data_sample_8ch.gdf"
+    assert "'33285' (100)" in refusal("train", recording, "--out", tmp_path / "m")
+    run(
+        "train",
+        recording,
+        "--target",
+        33285,
+        "--nontarget",
+        33286,
+        "--out",
+        tmp_path / "m",
+    )
+    assert sum(row.label for row in c3vision.replay(recording, tmp_path / "m")) == 100
+
+
+def test_a_weak_calibration_is_called_so(data):
+    assert (
+        "too weak to search with"
+        in c3vision.train(sorted(data.glob("eeg/muse*/*/*.fif"))).summary()
+    )
+
+
+def test_channels_that_do_not_match(data, model, tmp_path):
+    other = data / "eeg/gtec_speller_8ch/sub01/run01_raw.fif"
+    assert "lacks 56 of the model's 64 channels" in refusal(
+        "replay", other, "--model", model, "--out", tmp_path / "s"
+    )
+    assert not list(tmp_path.iterdir())
+
+
+def test_played_through_lsl_it_scores_alike(runs, model, tmp_path):
+    play = command("replay", runs[5], "--lsl", "--speed", 15, "--wait")
+    decode = command(
+        "decode", "--model", model, "--out", tmp_path / "s", "--seconds", 11
+    )
+    with subprocess.Popen(play, stderr=subprocess.PIPE) as player:
+        player.stderr.readline()
+        subprocess.run(decode, check=True)
+    live, offline = read_csv(tmp_path / "s/scores.csv"), c3vision.replay(runs[5], model)
+    np.testing.assert_array_equal(column(live, "label"), [row.label for row in offline])
+    np.testing.assert_allclose(
+        column(live, "score"), [row.score for row in offline], atol=1e-3
+    )
+    np.testing.assert_allclose(
+        column(live, "score"),
+        [row.score for row in c3vision.replay(tmp_path / "s")],
+        atol=1e-6,
+    )
