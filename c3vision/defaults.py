@@ -1,7 +1,7 @@
 """Default choices, apart from their code so that ``--help`` need not load it."""
 
 DECODER = "extended"
-METHOD = "tag"
+METHOD = "posterior"
 WEIGHTS = "facebook/dinov2-small"
 DIFFICULTY = "typical"
 # Above these bits, BioSemi's Status word holds the amplifier's flags.

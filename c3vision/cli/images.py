@@ -7,6 +7,7 @@ from typer import Argument, Option, echo
 
 from c3vision import defaults
 from c3vision.cli import options
+from c3vision.utils.errors import InputError
 from c3vision.utils.storage import check_new_file
 
 
@@ -36,20 +37,32 @@ def index(
 
 def rank(
     collection: options.CollectionPath,
+    out: Annotated[Path, Option(metavar="ranking.csv", help="The file to write.")],
     scores: Annotated[
-        Path, Option(metavar="FILE", help="A table with the columns item and score.")
-    ],
-    out: Annotated[Path, Option(metavar="ranking.csv")],
+        list[Path] | None,
+        Option(
+            metavar="FILE|SESSION",
+            help="A table with the columns item and score. Repeat it to pool viewers.",
+        ),
+    ] = None,
+    verdicts: options.Verdicts = None,
+    prior: options.Prior = None,
     method: options.Method = defaults.METHOD,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Rank a whole collection from the scores of some of its items."""
+    """Rank a whole collection from what is known of some of its items."""
     from c3vision.collection.store import Collection
-    from c3vision.ranking.search import Search
-    from c3vision.session.scores import read_scores, write_ranking
+    from c3vision.session.evidence import load_search, outcome
+    from c3vision.session.scores import write_ranking
 
+    if not (scores or verdicts):
+        raise InputError("There is nothing to rank by. Give --scores or --verdicts.")
     check_new_file(out, overwrite)
-    search = Search(Collection.open(collection), method=method)
-    search.add_scores(*read_scores(scores))
+    search = load_search(
+        Collection.open(collection), scores or [], verdicts, prior, method
+    )
     write_ranking(out, search.ranking())
-    echo(f"Ranked {len(search.collection)} items into {out}.")
+    echo(
+        f"{outcome(search)}\nThe ranking of all {len(search.collection)} items is "
+        f"{out}."
+    )

@@ -102,6 +102,8 @@ def search(
     ] = None,
     protocol: options.ProtocolFile = None,
     stream: options.Stream = None,
+    verdicts: options.Verdicts = None,
+    prior: options.Prior = None,
     method: options.Method = defaults.METHOD,
     simulate: Annotated[
         list[str] | None,
@@ -117,7 +119,7 @@ def search(
     """Flash images, score each from the EEG, and rank the whole collection."""
     from c3vision.collection.store import Collection
     from c3vision.decoding.model import Model
-    from c3vision.ranking.search import Search
+    from c3vision.session.evidence import load_search, outcome
     from c3vision.session.protocol import Protocol
     from c3vision.session.scores import RANKING_FILE
     from c3vision.session.search import run_search
@@ -129,10 +131,9 @@ def search(
         Simulation.looking_for(images, simulate, difficulty) if simulate else None
     )
     rig = Rig(Protocol.load(protocol), stream, simulation, headless)
-    run_search(
-        Search(images, seed, method=method), Model.load(model), out, rig, preview or []
-    )
-    echo(f"The ranking is {out / RANKING_FILE}.")
+    search = load_search(images, [], verdicts, prior, method, seed)
+    run_search(search, Model.load(model), out, rig, preview or [])
+    echo(f"{outcome(search)}\nThe ranking is {out / RANKING_FILE}.")
 
 
 def decode(

@@ -39,7 +39,8 @@ Method = Annotated[
     str,
     Option(
         metavar="NAME",
-        help="tag (the chapter's graph transduction) or eeg (scores alone).",
+        help="posterior; the published tag, gtam, ldst or manifold; or eeg, the "
+        "scores alone.",
     ),
 ]
 Weights = Annotated[
@@ -79,4 +80,18 @@ ModelPath = Annotated[
 ]
 Seconds = Annotated[
     float | None, Option(min=0, metavar="N", help="Stop after this long.")
+]
+Prior = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="A detector's table, with the columns item and probability.",
+    ),
+]
+Verdicts = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="Certain labels: a table with the columns item and label (1 or 0).",
+    ),
 ]

@@ -17,11 +17,12 @@ from c3vision import defaults
 from c3vision.collection import images, store
 from c3vision.collection.embedding import Embedder
 from c3vision.collection.features import read_features
-from c3vision.collection.neighbours import find_neighbours, normalise
+from c3vision.collection.groups import find_groups
+from c3vision.collection.neighbours import find_neighbours, normalise, similarity_graph
 from c3vision.utils.arrays import Floats
 from c3vision.utils.errors import InputError, listing
 from c3vision.utils.progress import progress_bar
-from c3vision.utils.storage import Database, PathLike, check_new_folder, replacing
+from c3vision.utils.storage import Database, PathLike, check_new_folder
 from c3vision.utils.tables import write_table
 
 SKIPPED = "skipped.csv"
@@ -254,15 +255,8 @@ def _rebuild(
     """Write new arrays. Readers switch to them when the caller commits."""
     generation = db.properties().get("generation", 0) + 1
     features = normalise(features)
-    neighbours, similarities = find_neighbours(features)
-    arrays = {
-        "features": features,
-        "neighbours": neighbours,
-        "similarities": similarities,
-    }
-    for name, array in arrays.items():
-        with replacing(store.array_path(folder, name, generation)) as scratch:
-            np.save(scratch, array)
+    graph = similarity_graph(*find_neighbours(features))
+    store.write_arrays(folder, generation, features, graph, find_groups(graph))
     db.execute("DELETE FROM items")
     db.executemany("INSERT INTO items (id, root) VALUES (?, ?)", rows)
     # The thumbnail of a picture that was deleted should not linger.

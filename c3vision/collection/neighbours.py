@@ -8,7 +8,7 @@ from scipy import sparse
 from c3vision.utils.arrays import Floats, Ints
 from c3vision.utils.progress import progress_bar
 
-N_NEIGHBOURS = 15
+N_NEIGHBOURS = 10
 _EXACT_UP_TO = 20_000
 _BATCH = 20_000
 
@@ -71,19 +71,11 @@ def find_neighbours(features: Floats, k: int = N_NEIGHBOURS) -> tuple[Ints, Floa
 
 
 def similarity_graph(neighbours: Ints, similarities: Floats) -> sparse.csr_array:
-    """Make the symmetric graph W, with Gaussian weights on a local scale."""
+    """Make the symmetric graph W. Cubing the cosine favours the closest neighbours."""
     n_items, k = neighbours.shape
-    if k == 0:
-        return sparse.csr_array((n_items, n_items), dtype=np.float32)
-    distances = np.maximum(1 - similarities, 1e-6)
-    scale = np.sqrt(distances[:, -1])
-    weights = np.exp(-distances / (scale[:, None] * scale[neighbours]))
+    weights = similarities.clip(0) ** 3 + np.float32(1e-4)
+    rows = np.arange(n_items + 1, dtype=np.int32) * np.int32(k)
     directed = sparse.csr_array(
-        (
-            np.maximum(weights, 1e-4).ravel(),
-            np.array(neighbours).ravel(),
-            np.arange(n_items + 1) * k,
-        ),
-        shape=(n_items, n_items),
+        (weights.ravel(), neighbours.ravel(), rows), shape=(n_items, n_items)
     )
-    return (directed + directed.T) / 2
+    return (directed + directed.T) * np.float32(0.5)

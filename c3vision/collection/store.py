@@ -4,23 +4,25 @@ import hashlib
 import io
 from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
+from scipy import sparse
 
+from c3vision.collection.groups import Groups
 from c3vision.utils.arrays import Floats, Ints
 from c3vision.utils.errors import InputError, listing
-from c3vision.utils.storage import Database, PathLike
+from c3vision.utils.storage import Database, PathLike, replacing
 
 if TYPE_CHECKING:
     from PIL import Image
-    from scipy import sparse
 
 FORMAT_VERSION = 1
 DATABASE = "collection.sqlite"
+_GRAPH_PARTS = ("data", "indices", "indptr")
 SCHEMA = """
 CREATE TABLE items (row INTEGER PRIMARY KEY, id TEXT NOT NULL, root INTEGER);
 CREATE TABLE files (
@@ -82,8 +84,10 @@ class Collection:
         The items, in that order.
     features : ndarray, shape (n_items, n_features)
         Centred embeddings of unit length, mapped from disk.
-    neighbours, similarities : ndarray, shape (n_items, k)
-        The rows of each item's nearest neighbours, and their cosines.
+    graph : sparse array, shape (n_items, n_items)
+        The symmetric graph of nearest neighbours.
+    groups : Groups
+        The graph's clusters, at every scale.
     """
 
     def __init__(self, path: Path, database: Database) -> None:
@@ -103,8 +107,11 @@ class Collection:
         )
         self.roots = list(roots.values())
         self.features: Floats = self._array("features")
-        self.neighbours: Ints = self._array("neighbours")
-        self.similarities: Floats = self._array("similarities")
+        edges = tuple(self._array(f"graph-{part}") for part in _GRAPH_PARTS)
+        self.graph = sparse.csr_array(edges, shape=(len(rows), len(rows)))
+        self.groups = Groups(
+            *(self._array(f"groups-{part.name}") for part in fields(Groups))
+        )
 
     @classmethod
     def open(cls, path: PathLike) -> "Collection":
@@ -125,11 +132,17 @@ class Collection:
         return f"<Collection of {len(self)} items in {self.path}>"
 
     @cached_property
-    def graph(self) -> "sparse.csr_array":
-        """The symmetric similarity graph, shape (n_items, n_items)."""
-        from c3vision.collection.neighbours import similarity_graph
+    def walk(self) -> Ints:
+        """All rows, in an order that keeps similar items side by side."""
+        places = np.argsort(self.groups.orders[0])[self.groups.cells]
+        return np.argsort(
+            places.astype(np.min_scalar_type(places.max())), kind="stable"
+        )
 
-        return similarity_graph(self.neighbours, self.similarities)
+    def ids_at(self, rows: Ints) -> list[str]:
+        """Look up the id in each row."""
+        ids: list[str] = self._id_array[rows].tolist()
+        return ids
 
     def rows(self, ids: Iterable[str]) -> Ints:
         """Look up the row of each id, naming any that are unknown."""
@@ -203,6 +216,10 @@ class Collection:
         return Image.open(io.BytesIO(row[0])).convert("RGB")
 
     @cached_property
+    def _id_array(self) -> Any:
+        return np.array(self.ids, object)
+
+    @cached_property
     def _row_of(self) -> dict[str, int]:
         return dict(zip(self.ids, range(len(self.ids)), strict=True))
 
@@ -213,9 +230,9 @@ class Collection:
         return beside if not stored.is_dir() and beside.is_dir() else stored
 
     def _array(self, name: str) -> Any:
-        path = array_path(self.path, name, self._properties["generation"])
+        path = _array_path(self.path, name, self._properties["generation"])
         try:
-            return np.load(path, mmap_mode="r")
+            return np.asarray(np.load(path, mmap_mode="r"))
         except (OSError, ValueError, EOFError) as error:
             raise InputError(
                 f"{path} is missing or damaged. Run `c3vision index` again with "
@@ -223,7 +240,23 @@ class Collection:
             ) from error
 
 
-def array_path(folder: Path, name: str, generation: int) -> Path:
+def write_arrays(
+    folder: Path,
+    generation: int,
+    features: Floats,
+    graph: sparse.csr_array,
+    groups: Groups,
+) -> None:
+    """Write the arrays of one index run."""
+    arrays = {"features": features}
+    arrays |= {f"graph-{part}": getattr(graph, part) for part in _GRAPH_PARTS}
+    arrays |= {f"groups-{part}": array for part, array in vars(groups).items()}
+    for name, array in arrays.items():
+        with replacing(_array_path(folder, name, generation)) as scratch:
+            np.save(scratch, array)
+
+
+def _array_path(folder: Path, name: str, generation: int) -> Path:
     """Name an array's file. Each index run writes new ones, then switches over."""
     return folder / f"{name}.{generation}.array.npy"
 

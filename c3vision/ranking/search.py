@@ -1,31 +1,78 @@
 """One search of one collection."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, logit
 
 from c3vision import defaults
 from c3vision.collection.store import Collection
+from c3vision.ranking.blocks import choose_block
+from c3vision.ranking.evidence import Showings
+from c3vision.ranking.posterior import Belief, GroupPosterior
 from c3vision.ranking.solver import GraphSolver
-from c3vision.ranking.transduction import self_tuning
-from c3vision.utils.arrays import Floats
+from c3vision.ranking.transduction import TRANSDUCTIONS
+from c3vision.utils.arrays import Floats, Ints
 from c3vision.utils.errors import InputError, listing
 
-METHODS = ("tag", "eeg")
-_N_LABELS = 20
+METHODS = ("posterior", *TRANSDUCTIONS, "eeg")
+_N_PSEUDO_LABELS = 20
+_USUAL_PREVALENCE = 0.02
+# Log Bayes factors for a wanted group: enough to report it, to need no more of it, to
+# rule out any, and to rule out one more.
+_FOUND, _SURE, _ABSENT, _NO_MORE = np.log([10, 1000, 0.05, 0.15]).tolist()
+_LEAST_SHOWINGS = 500
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """All items, best first."""
+    """All the items of a collection, best first.
+
+    Attributes
+    ----------
+    ids : list of str
+        The items.
+    probabilities : ndarray, shape (n_items,)
+        That each is a target. The published methods have no probabilities, and give
+        their values scaled to between 0 and 1.
+    """
 
     ids: list[str]
     probabilities: Floats
 
+    def __repr__(self) -> str:
+        return f"<Ranking of {len(self.ids)} items: {listing(self.ids, 3)}>"
+
 
 class Search:
-    """Gathers evidence, ranks the collection and chooses what to show."""
+    """Gathers evidence, ranks the collection and chooses what to show next.
+
+    Parameters
+    ----------
+    collection : Collection
+        The items.
+    seed : int | None
+        Fixes the choice of blocks. The ranking has no chance in it.
+    method : str
+        How to rank: ``posterior``; the published ``tag``, ``gtam``, ``ldst`` or
+        ``manifold``; or ``eeg`` for the scores alone. Blocks and `found` always follow
+        the posterior.
+    prior : mapping | array-like, shape (n_items,) | None
+        A detector's probability that each item is a target, by id or in the order of
+        ``collection.ids``. Items that a mapping leaves out get 0.001, or its least value.
+
+    Examples
+    --------
+    >>> search = Search(collection, seed=0)
+    >>> while not search.finished:
+    ...     ids = search.next_block(100)
+    ...     search.add_scores(ids, show_and_score(ids))
+    >>> search.ranking().ids[:20]
+    """
 
     def __init__(
         self,
@@ -33,43 +80,156 @@ class Search:
         seed: int | None = None,
         *,
         method: str = defaults.METHOD,
+        prior: Mapping[str, float] | ArrayLike | None = None,
     ) -> None:
         if method not in METHODS:
             raise InputError(
                 f"There is no method {method!r}. Choose one of {listing(METHODS)}."
             )
+        if prior is not None and method != "posterior":
+            raise InputError(f"The method {method} cannot use a prior. Use posterior.")
         self.collection = collection
         self.method = method
         self._random = np.random.default_rng(seed)
-        self._solver = GraphSolver(collection.graph, 0.05)
-        self._scores = np.zeros(len(collection))
-        self._showings = np.zeros(len(collection), int)
+        self._posterior = GroupPosterior(
+            collection.groups,
+            collection.graph,
+            None if prior is None else _as_prior(collection, prior),
+        )
+        self._viewers: dict[Hashable, Showings] = defaultdict(Showings)
+        self._verdicts: dict[int, bool] = {}
+        self._showings = np.zeros(len(collection), np.int32)
+        self._latest: Belief | None = None
 
-    def add_scores(self, ids: Iterable[str], scores: Iterable[float]) -> None:
-        """Add log-likelihood ratios."""
-        rows, values = self.collection.rows(ids), np.array(list(scores), float)
-        np.add.at(self._scores, rows[np.isfinite(values)], values[np.isfinite(values)])
-        np.add.at(self._showings, rows[np.isfinite(values)], 1)
+    def add_scores(
+        self, ids: Iterable[str], scores: ArrayLike, viewer: Hashable = None
+    ) -> None:
+        """Add EEG scores.
 
-    def add_verdict(self, item: str, is_target: bool) -> None:
-        """Add a certain label."""
-        self.add_scores([item], [1e3 if is_target else -1e3])
+        Parameters
+        ----------
+        ids : iterable of str
+            What was shown. The scores of an item that is repeated add up.
+        scores : array-like
+            Natural logs of the likelihood ratio; NaN or None where there is none.
+        viewer : hashable
+            Tells apart people or sittings, whose scores may deserve different trust.
+        """
+        rows, values = self.collection.rows(ids), np.asarray(scores, float)
+        if values.shape != rows.shape:
+            raise InputError(
+                f"There are {len(rows)} ids and scores of shape {values.shape}. Give "
+                "one for each."
+            )
+        self._viewers[viewer].add(rows, values)
+        np.add.at(self._showings, rows[~np.isnan(values)], 1)
+        self._latest = None
+
+    def add_verdict(self, item: str, is_target: bool | None) -> None:
+        """Add a certain label, which replaces an earlier one; None withdraws it."""
+        (row,) = self.collection.rows([item]).tolist()
+        self._verdicts.pop(row, None)
+        if is_target is not None:
+            self._verdicts[row] = bool(is_target)
+        self._latest = None
 
     def next_block(self, size: int = 100) -> list[str]:
-        """Choose what to show next."""
-        order = np.lexsort([self._random.random(len(self._scores)), self._showings])
-        return [
-            self.collection.ids[row] for row in self._random.permutation(order[:size])
-        ]
+        """Choose different items to show next, in order; fewer if few have no verdict."""
+        if size < 1:
+            raise InputError(f"A block of {size} images is empty. Ask for 1 or more.")
+        walk = self.collection.walk
+        if self._verdicts:
+            walk = walk[~np.isin(walk, list(self._verdicts), kind="table")]
+        if not len(walk):
+            return []
+        rows = choose_block(
+            self._belief.probabilities,
+            self._belief.promise,
+            self._showings,
+            walk,
+            size,
+            self._random,
+        )
+        return self.collection.ids_at(rows)
 
     def ranking(self) -> Ranking:
         """Rank all items."""
-        shown = np.flatnonzero(self._showings)
-        values: Floats = np.zeros(len(self._scores))
-        values[shown] = 0.5 + 0.5 * np.tanh(self._scores[shown] / 4)
-        if self.method == "tag" and len(shown):
-            best = shown[np.argsort(-self._scores[shown])[:_N_LABELS]]
-            values = self_tuning(self._solver, best, len(best) // 2)
-            values = np.clip(values / values.max(), 0, 1)
-        order = np.argsort(-values, kind="stable")
-        return Ranking([self.collection.ids[row] for row in order], values[order])
+        if self.method == "posterior":
+            values, probabilities = self._belief.log_odds, self._belief.probabilities
+        else:
+            values, probabilities = self._other_method()
+        order = np.argsort(-values)
+        return Ranking(
+            self.collection.ids_at(order), probabilities[order].astype(float)
+        )
+
+    @property
+    def found(self) -> bool:
+        """Whether the evidence shows what the viewer is after."""
+        return any(self._verdicts.values()) or bool(self._belief.support[0] > _FOUND)
+
+    @property
+    def n_found(self) -> int:
+        """How many items are more likely targets than not."""
+        return int(np.count_nonzero(self._belief.probabilities > 0.5))
+
+    @property
+    def finished(self) -> bool:
+        """Whether more blocks would add little: with a find, or with nothing to find."""
+        if len(self._verdicts) == len(self.collection):
+            return True
+        if self._showings.sum() < min(_LEAST_SHOWINGS, 5 * len(self.collection)):
+            return False
+        if not self.found:
+            return bool(self._belief.support[0] < _ABSENT)
+        return not any(_NO_MORE < factor < _SURE for factor in self._belief.support)
+
+    @property
+    def _belief(self) -> Belief:
+        if self._latest is None:
+            self._latest = self._posterior.infer(
+                list(self._viewers.values()), self._verdicts
+            )
+        return self._latest
+
+    @cached_property
+    def _solver(self) -> GraphSolver:
+        return GraphSolver(self.collection.graph, TRANSDUCTIONS[self.method][1])
+
+    def _other_method(self) -> tuple[Floats, Floats]:
+        scores: Floats = np.zeros(len(self.collection))
+        for viewer in self._viewers.values():
+            np.add.at(scores, viewer.rows, viewer.scores)
+        judged: Ints = np.fromiter(self._verdicts, int)
+        accepted = np.fromiter(self._verdicts.values(), bool)
+        if self.method == "eeg":
+            values, probabilities = scores, expit(scores + logit(_USUAL_PREVALENCE))
+        else:
+            shown = np.setdiff1d(np.flatnonzero(self._showings), judged)
+            shown = shown[np.argsort(-scores[shown], kind="stable")]
+            best, rest = np.split(shown, [_N_PSEUDO_LABELS])
+            targets = np.concatenate([judged[accepted], best])
+            distractors = np.concatenate([judged[~accepted], rest[-_N_PSEUDO_LABELS:]])
+            values = TRANSDUCTIONS[self.method][0](self._solver, targets, distractors)
+            probabilities = (values - values.min()) / (np.ptp(values) or 1)
+        values[judged], probabilities[judged] = (
+            np.where(accepted, np.inf, -np.inf),
+            accepted,
+        )
+        return values, probabilities
+
+
+def _as_prior(collection: Collection, prior: Mapping[str, float] | ArrayLike) -> Floats:
+    if isinstance(prior, Mapping):
+        values = np.full(len(collection), min(0.001, *prior.values(), 1))
+        values[collection.rows(prior)] = list(prior.values())
+    else:
+        values = np.asarray(prior, float)
+    if values.shape != (len(collection),) or not ((values >= 0) & (values <= 1)).all():
+        raise InputError(
+            f"A prior is a probability from 0 to 1 for each of the {len(collection)} "
+            f"items; this one has shape {values.shape} and runs from {values.min():g} "
+            f"to {values.max():g}. Rescale it."
+        )
+    # Only a verdict is certain. Squeezing, unlike clipping, keeps the detector's order.
+    return np.asarray(1e-4 + 0.99 * values)

@@ -15,8 +15,8 @@ from c3vision.decoding.training import Recipe
 from c3vision.ranking.search import Search
 from c3vision.session.calibrate import calibrate
 from c3vision.session.contact_sheet import Panel, draw_contact_sheet
+from c3vision.session.evidence import load_search, read_scores
 from c3vision.session.protocol import Calibration, Presentation, Protocol, Searching
-from c3vision.session.scores import SCORES_FILE, read_scores
 from c3vision.session.search import run_search
 from c3vision.session.sitting import Rig
 from c3vision.simulation import chips
@@ -36,7 +36,7 @@ PROTOCOL = Protocol(
         fullscreen=False,
         image_size=448,
     ),
-    calibration=Calibration(blocks=6, targets_per_block=5),
+    calibration=Calibration(blocks=5, targets_per_block=5),
     search=Searching(blocks=7),
 )
 _TOP = 20
@@ -134,9 +134,8 @@ def _practice_target(images: Path, target: str) -> str:
 def _show_result(out: Path, search: Search, target: str) -> tuple[Path, list[Panel]]:
     collection = search.collection
     targets = set(collection.in_folders([target]))
-    items, scores = read_scores(out / "search" / SCORES_FILE)
-    eeg_alone = Search(collection, method="eeg")
-    eeg_alone.add_scores(items, scores)
+    items, _ = read_scores(out / "search", collection)
+    eeg_alone = load_search(collection, [out / "search"], method="eeg")
     panels = [
         _panel("EEG alone", eeg_alone.ranking().ids, targets),
         _panel("EEG with the graph", search.ranking().ids, targets),

@@ -52,7 +52,8 @@ class Calibration(_Section):
 class Searching(_Section):
     """How long a search is."""
 
-    blocks: int = Field(default=10, ge=1, le=1000)
+    blocks: int = Field(default=15, ge=1, le=1000)
+    stop_early: bool = True
 
 
 class Protocol(_Section):

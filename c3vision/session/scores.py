@@ -1,14 +1,13 @@
 """The tables of scores and of the ranking."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from c3vision.utils.errors import InputError, listing
-from c3vision.utils.tables import read_table, write_table
+from c3vision.utils.errors import listing
+from c3vision.utils.tables import write_table
 
 if TYPE_CHECKING:
     from c3vision.decoding.model import Score
@@ -83,28 +82,6 @@ def write_scores(path: Path, rows: Iterable[ScoreRow]) -> None:
         [field.name for field in fields(ScoreRow)],
         (vars(row).values() for row in rows),
     )
-
-
-def read_scores(path: Path) -> tuple[list[str], list[float]]:
-    """Read the items and scores of a table, leaving out the rows with no score."""
-    table = read_table(path, ["item", "score"])
-    items, scores = [], []
-    for line, item, score in zip(
-        table.lines, table.texts("item"), table.numbers("score"), strict=True
-    ):
-        if math.isnan(score):
-            continue
-        if not item:
-            raise InputError(
-                f"{path}, line {line} has a score but no item. Fill in the image's id."
-            )
-        items.append(item.replace("\\", "/"))
-        scores.append(score)
-    if not scores:
-        raise InputError(
-            f"{path} holds no scores. Give the scores.csv of a search or replay."
-        )
-    return items, scores
 
 
 def write_ranking(path: Path, ranking: "Ranking") -> None:

@@ -11,6 +11,7 @@ from c3vision.decoding.model import MODEL_FILE, Model
 from c3vision.presenter.messages import Notice
 from c3vision.presenter.pictures import prepare
 from c3vision.ranking.search import Search
+from c3vision.session.evidence import outcome
 from c3vision.session.scores import RANKING_FILE, write_ranking
 from c3vision.session.sitting import INSTRUCTION, Rig, open_sitting
 from c3vision.utils.arrays import Pixels
@@ -37,7 +38,7 @@ def run_search(
     previews : sequence of Path
         Pictures that show the viewer what to look for. They are not evidence.
     """
-    shown, n_blocks = rig.protocol.presentation, rig.protocol.search.blocks
+    shown, plan = rig.protocol.presentation, rig.protocol.search
     examples, _ = prepare(
         [_read_preview(path, shown.image_size) for path in previews], False
     )
@@ -50,10 +51,22 @@ def run_search(
         )
         text = f"Look for {wanted}.\n{INSTRUCTION}"
         sitting.notify(Notice(text, shown.preview, shown.wait_for_key, examples))
-        for number in range(1, n_blocks + 1):
+        for number in range(1, plan.blocks + 1):
             stimuli = sitting.show(search.next_block(shown.block_size))
-            more = number < n_blocks and not sitting.stopped
-            if more:
+            scored = [
+                (s.item, s.score.value) for s in stimuli if s.score.value is not None
+            ]
+            search.add_scores(
+                [item for item, _ in scored], [score for _, score in scored]
+            )
+            over = (
+                sitting.stopped
+                or number == plan.blocks
+                or (plan.stop_early and search.finished)
+            )
+            if (
+                not over
+            ):  # The table is written, and the next block read, during the break.
                 sitting.notify(
                     Notice(
                         f"Block {number} done. Rest your eyes.",
@@ -61,17 +74,11 @@ def run_search(
                         shown.wait_for_key,
                     )
                 )
-            scored = [
-                (s.item, s.score.value) for s in stimuli if s.score.value is not None
-            ]
-            search.add_scores(
-                [item for item, _ in scored], [score for _, score in scored]
-            )
             write_ranking(out / RANKING_FILE, search.ranking())
             logger.info(
-                "Block %d of %d: %d images scored.", number, n_blocks, len(scored)
+                "Block %d: %d images scored. %s", number, len(scored), outcome(search)
             )
-            if not more:
+            if over:
                 break
 
 

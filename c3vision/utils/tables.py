@@ -15,6 +15,8 @@ from c3vision.utils.storage import replacing
 MAX_BYTES = 500_000_000
 _HEADER_WITHIN_ROWS = 50
 _MISSING = {"", "n/a", "na", "nan", "#n/a", "null", "none", "-"}
+_FLAGS = dict.fromkeys(["1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "y"], True)
+_FLAGS |= dict.fromkeys(["0", "0.0", "0,0", "0.00", "0,00", "false", "no", "n"], False)
 # What starts a formula, or space that reading would strip.
 _NEEDS_GUARD = re.compile(r"'*[=+\-@\s]")
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:\{0}\d{{3}})+(?:\{1}\d*)?"
@@ -35,6 +37,13 @@ class Table:
             cell[1:] if cell.startswith("'") and _NEEDS_GUARD.match(cell) else cell
             for cell in self.columns[name]
         ]
+
+    def flags(self, name: str) -> list[bool | None] | None:
+        """Return a column of yes and no, with None where empty; None if it holds more."""
+        cells = [cell.casefold() for cell in self.columns[name]]
+        if all(cell in _FLAGS or is_missing(cell) for cell in cells):
+            return list(map(_FLAGS.get, cells))
+        return None
 
     def numbers(self, name: str) -> list[float]:
         """Return a column as numbers, with NaN where a cell is empty."""

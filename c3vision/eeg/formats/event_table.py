@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from c3vision.eeg.events import NONTARGET, TARGET, UNLABELLED, Event
+from c3vision.eeg.events import NAMES, UNLABELLED, Event
 from c3vision.eeg.recording import Recording
 from c3vision.utils.arrays import Floats
 from c3vision.utils.errors import InputError, listing
@@ -29,8 +29,6 @@ _NAME_COLUMNS = (
     "name", "marker", "value", "code", "trigger",
 )  # fmt: skip
 _ITEM_COLUMNS = ("item", "stim_file", "image", "stimulus", "stim", "filename", "file")
-_FLAGS = dict.fromkeys(["1", "1.0", "1,0", "true", "yes", "y"], TARGET)
-_FLAGS |= dict.fromkeys(["0", "0.0", "0,0", "false", "no", "n"], NONTARGET)
 _MOST_LEVELS = 50
 
 
@@ -46,9 +44,8 @@ def read_event_table(
     samples = _samples(table, recording, onset_unit)
     names = [table.texts(column) for column in _NAME_COLUMNS if column in table.columns]
     for column in _FLAG_COLUMNS:
-        cells = [cell.casefold() for cell in table.columns.get(column, [])]
-        if cells and all(cell in _FLAGS or is_missing(cell) for cell in cells):
-            names.insert(0, [_FLAGS.get(cell, UNLABELLED) for cell in cells])
+        if column in table.columns and (flags := table.flags(column)):
+            names.insert(0, [NAMES[flag] for flag in flags])
     # Any other column can pick events too, as in --target colour=red.
     extras = [
         [f"{column}={cell}" for cell in cells]

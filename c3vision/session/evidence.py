@@ -1,0 +1,107 @@
+"""Setting up a search from users' tables of scores, verdicts and priors."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from c3vision import defaults
+from c3vision.collection.store import Collection
+from c3vision.ranking.search import Search
+from c3vision.session.scores import SCORES_FILE
+from c3vision.utils.errors import InputError
+from c3vision.utils.tables import read_table
+
+_PRIOR_COLUMNS = ("probability", "confidence", "prior")
+_VERDICT_COLUMNS = ("label", "verdict", "target")
+
+
+def load_search(
+    collection: Collection,
+    scores: Sequence[Path],
+    verdicts: Path | None = None,
+    prior: Path | None = None,
+    method: str = defaults.METHOD,
+    seed: int | None = None,
+) -> Search:
+    """Make a search from files. Each table or session in ``scores`` is one viewer."""
+    if len(
+        {(path / SCORES_FILE if path.is_dir() else path).resolve() for path in scores}
+    ) < len(scores):
+        raise InputError(
+            "The same scores are given twice, and would count double. Give each once."
+        )
+    chances = None
+    if prior:
+        items, values = _read_numbers(prior, _PRIOR_COLUMNS, collection)
+        # Of several detections in one image, the most confident counts.
+        chances = dict(
+            sorted(zip(items, values, strict=True), key=lambda pair: pair[1])
+        )
+    search = Search(collection, seed, method=method, prior=chances)
+    for path in scores:
+        search.add_scores(*read_scores(path, collection), viewer=path)
+    for item, is_target in _read_verdicts(verdicts, collection) if verdicts else []:
+        search.add_verdict(item, is_target)
+    return search
+
+
+def outcome(search: Search) -> str:
+    """Say what a search has found so far."""
+    if search.found:
+        return f"Found: {search.n_found} likely targets."
+    return "Nothing found." if search.finished else "Nothing found so far."
+
+
+def read_scores(path: Path, collection: Collection) -> tuple[list[str], list[float]]:
+    """Read the items and scores of a table or session, without the rows that have no score."""
+    return _read_numbers(
+        path / SCORES_FILE if path.is_dir() else path, ("score",), collection
+    )
+
+
+def _read_numbers(
+    path: Path, columns: tuple[str, ...], collection: Collection
+) -> tuple[list[str], list[float]]:
+    table = read_table(path, ["item", columns])
+    column = next(name for name in columns if name in table.columns)
+    rows = zip(table.lines, table.texts("item"), table.numbers(column), strict=True)
+    filled = [row for row in rows if not math.isnan(row[2])]
+    if not filled:
+        raise InputError(
+            f"{path} has nothing in its column {column}. Check that it is the right "
+            "file."
+        )
+    return _identify(path, [row[:2] for row in filled], collection), [
+        row[2] for row in filled
+    ]
+
+
+def _read_verdicts(path: Path, collection: Collection) -> list[tuple[str, bool]]:
+    table = read_table(path, ["item", _VERDICT_COLUMNS])
+    column = next(name for name in _VERDICT_COLUMNS if name in table.columns)
+    if (flags := table.flags(column)) is None:
+        raise InputError(
+            f"{path} has more than yes and no in its column {column}. Write 1 or 0, "
+            "or leave the cell empty."
+        )
+    rows = zip(table.lines, table.texts("item"), flags, strict=True)
+    filled = [(line, item, flag) for line, item, flag in rows if flag is not None]
+    items = _identify(path, [row[:2] for row in filled], collection)
+    return [(item, row[2]) for item, row in zip(items, filled, strict=True)]
+
+
+def _identify(
+    path: Path, cells: list[tuple[int, str]], collection: Collection
+) -> list[str]:
+    for line, item in cells:
+        if not item:
+            raise InputError(
+                f"{path}, line {line} names no item. Fill in the image's id; for a "
+                "replay, give --events a table with an item column."
+            )
+    items = [item.replace("\\", "/") for _, item in cells]
+    try:
+        collection.rows(items)
+    except InputError as error:
+        raise InputError(f"In {path}: {error}") from error
+    return items
