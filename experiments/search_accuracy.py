@@ -203,7 +203,7 @@ def stopping_table():
 
 
 def size_table():
-    """Groups of 20 and of 1000, among generated groups of 20 to 200."""
+    """Search for groups of 20 and of 1000, among generated groups of 20 to 200."""
     random = np.random.default_rng(SEED)
     sizes = [1000, *[20] * 10, *random.integers(20, 200, 30)]
     group = np.repeat(np.arange(len(sizes)), sizes)

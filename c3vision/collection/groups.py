@@ -92,10 +92,14 @@ def _coarsen(graph: sparse.csr_array) -> tuple[Ints, sparse.csr_array, Floats]:
     cells: Ints = np.arange(graph.shape[0], dtype=np.int32)
     volumes = np.maximum(graph.sum(axis=1, dtype=float), 1e-12)
     while len(volumes) > _MOST_CELLS and graph.nnz:
-        closest, _ = _closest(graph, volumes)
-        nodes = np.arange(len(volumes))
+        # By size, since by volume the outliers between two groups would attract both.
+        closest, closeness = _closest(graph, np.bincount(cells).astype(float))
+        # No more joins than are needed, since the weakest may cross a group's edge.
+        nodes = np.argsort(-closeness, kind="stable")[
+            : len(volumes) - _MOST_CELLS * 3 // 4
+        ]
         joins = sparse.csr_array(
-            (np.ones(len(nodes)), (nodes, closest)), shape=graph.shape
+            (np.ones(len(nodes)), (nodes, closest[nodes])), shape=graph.shape
         )
         _, labels = connected_components(joins, directed=False)
         cells, (graph, volumes) = labels[cells], _contract(graph, volumes, labels)

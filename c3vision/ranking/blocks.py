@@ -69,9 +69,8 @@ def choose_block(
 
 def _steps(running: Floats, count: int, random: np.random.Generator) -> Ints:
     """Sample at even steps through cumulative weights."""
-    return np.searchsorted(
-        running, (np.arange(count) + random.uniform(0.001, 0.999)) * running[-1] / count
-    )
+    steps = (np.arange(count) + random.uniform(0.001, 0.999)) * running[-1] / count
+    return np.asarray(np.searchsorted(running, steps))
 
 
 def _inclusion(weights: Floats, size: int) -> Floats:

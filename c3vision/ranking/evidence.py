@@ -12,6 +12,7 @@ _STARTLE = 0.002
 _LEAST_DISTRACTORS = 40
 _MOST_SHIFT = 3.0
 _WILD_DEVIATIONS = 3.5
+_WILD_SPREAD = 7.0
 
 
 @dataclass
@@ -38,6 +39,7 @@ class Showings:
         Log-likelihood ratios with a variance v centre on -v/2 for distractors; scores
         are shifted to do so. How far targets stand out today cannot be seen from the
         distractors, so several strengths are offered, for the evidence to choose from.
+        The last reading is the one to start from.
 
         Parameters
         ----------
@@ -60,20 +62,37 @@ class Showings:
         shift *= shift**2 / (
             shift**2 + 4 * variance * (1 + variance / 2) / n_distractors + 1e-12
         )
-        tame = deviations < _WILD_DEVIATIONS + spread / 2
+        # Wild scores below the rest cannot be targets, and suggest as many above. Those
+        # above alone may be wild, or targets that stand out more than was claimed.
+        n_below = np.sum((deviations > _WILD_DEVIATIONS + 0.5) & (self.scores < middle))
+        n_above = np.sum(
+            (deviations > _WILD_DEVIATIONS + spread) & (self.scores > middle)
+        )
+        wild_counts = [3 * n_below]
+        if n_above > 2 * n_below + 2:
+            wild_counts.append(3 * n_below + n_above)
         readings = []
-        for strength, prior in (1.0, 0.7), (0.55, 0.3):
-            ratios = _bounded(
-                strength * (self.scores - shift + (1 - strength) * variance / 2)
-            )
-            ratios[self.scores == 0] = 0
-            readings.append((np.log(prior), ratios))
-        if (~tame).mean() > 0.005:
-            # Wild scores below the rest cannot be targets, so they suggest the others are not.
-            below = int(np.sum(~tame & (self.scores < middle)))
-            doubt = min(below, 6) - 1.0
-            readings += [(prior + doubt, ratios * tame) for prior, ratios in readings]
+        for n_wild in wild_counts:
+            for strength, prior in (0.55, 0.3), (1.0, 0.7):
+                ratios = strength * (
+                    self.scores - shift + (1 - strength) * variance / 2
+                )
+                ratios = _bounded(
+                    _discount(ratios, deviations, float(n_wild) / len(ratios))
+                )
+                readings.append((np.log(prior), np.where(self.scores == 0, 0, ratios)))
         return readings
+
+
+def _discount(ratios: Floats, deviations: Floats, wild_share: float) -> Floats:
+    """Move ratios toward 0 as far as their scores are better explained as wild."""
+    if not wild_share:
+        return ratios
+    # The density of wild scores against that of distractors, as a logarithm.
+    wild = np.log(wild_share / _WILD_SPREAD) + deviations.clip(max=100) ** 2 / 2 * (
+        1 - _WILD_SPREAD**-2
+    )
+    return np.asarray(np.logaddexp(ratios, wild) - np.logaddexp(0, wild))
 
 
 def _bounded(scores: Floats) -> Floats:

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, logit
+from scipy.special import expit, logit, softmax
 
 from c3vision.collection.groups import Groups
 from c3vision.ranking.evidence import Showings
@@ -33,7 +33,7 @@ _INTEREST_PRIOR = 0.17
 _MOST_INTERESTS = 24
 # The share of targets outside the wanted groups, if there is such a group and if not.
 _STRAY_RATE = 0.001
-_SCATTERED_RATE = 0.011
+_SCATTERED_RATE = 0.008
 _CERTAIN = 50.0
 _SMOOTHING_STEPS = 2
 
@@ -126,21 +126,29 @@ class GroupPosterior:
             total[np.searchsorted(rows, judged)] = certainties
             return total.clip(-_CERTAIN, _CERTAIN)
 
-        # A first look at the scores as they are tells which showings were distractors.
+        # Reading scores needs the distractors, and finding those needs the scores read.
+        # The scores as claimed are trusted with one group only, lest a drift fill many.
         ratios = [viewer.claimed() for viewer in viewers]
-        first = self._interests(rows, pool(ratios), base, sweeps=0)
-        in_group = self._chances(rows, base, first)
+        in_group = self._chances(
+            rows, base, self._interests(rows, pool(ratios), base, most=1)
+        )
+        ratios = [
+            viewer.readings(1 - in_group[at])[-1][1]
+            for viewer, at in zip(viewers, places, strict=True)
+        ]
+        in_group = self._chances(rows, base, self._interests(rows, pool(ratios), base))
         for number, viewer in enumerate(viewers):
             readings = viewer.readings(1 - in_group[places[number]])
             support = np.zeros(len(readings))
-            for at, (log_prior, ratios[number]) in enumerate(readings):
-                support[at] = log_prior + np.logaddexp(
-                    0, self._weigh(rows, pool(ratios), base)[0]
-                )
-            shares = np.exp(support - np.logaddexp.reduce(support))
-            ratios[number] = shares @ np.array([reading for _, reading in readings])
+            for at, (log_prior, reading) in enumerate(readings):
+                ratios[number] = reading
+                log_factor, _ = self._weigh(rows, pool(ratios), base)
+                support[at] = log_prior + np.logaddexp(0, log_factor)
+            ratios[number] = softmax(support) @ np.array(
+                [reading for _, reading in readings]
+            )
         evidence = pool(ratios)
-        interests = self._interests(rows, evidence, base, sweeps=1)
+        interests = self._interests(rows, evidence, base, revisit=True)
 
         log_odds = logit(
             self._item_priors(interests, bool(len(rows))).clip(1e-30, 1 - 1e-6)
@@ -157,9 +165,14 @@ class GroupPosterior:
         )
 
     def _interests(
-        self, rows: Ints, evidence: Floats, base: Floats, sweeps: int
+        self,
+        rows: Ints,
+        evidence: Floats,
+        base: Floats,
+        most: int = _MOST_INTERESTS,
+        revisit: bool = False,
     ) -> list[_Interest]:
-        """Add interests until one is probably none, then let each see the later ones."""
+        """Add interests until one is probably none; ``revisit`` lets each see the later ones."""
         interests: list[_Interest] = []
 
         def fit(others: list[_Interest]) -> _Interest:
@@ -180,15 +193,13 @@ class GroupPosterior:
                 promise,
             )
 
-        while len(interests) < _MOST_INTERESTS and (
+        while len(interests) < most and (
             not interests or interests[-1].probability > 0.5
         ):
             interests.append(fit(interests))
-        if len(interests) > 2:
-            for _ in range(sweeps):
-                for at in range(len(interests)):
-                    others = interests[:at] + interests[at + 1 :]
-                    interests[at] = fit(others)
+        if revisit and len(interests) > 2:
+            for at in range(len(interests)):
+                interests[at] = fit(interests[:at] + interests[at + 1 :])
         return interests
 
     def _weigh(

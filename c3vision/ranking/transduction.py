@@ -37,7 +37,7 @@ def self_tuning(solver: GraphSolver, targets: Ints, distractors: Ints) -> Floats
         labels[members] = (
             np.maximum(_LEAST_WEIGHT, ties / ties.sum())
             if ties.any()
-            else 1 / len(members)
+            else 1 / max(len(members), 1)
         )
         solution = solver.spread(labels, spread)
         return solution, solver.gradient(labels, solution)

@@ -32,7 +32,7 @@ def reads(monkeypatch):
 
 def test_neighbours_share_a_kind(collection, chips):
     kinds = np.array([item.split("/")[0] for item in collection.ids])
-    assert (kinds[collection.neighbours[:, :3]] == kinds[:, None]).mean() > 0.9
+    assert (kinds[collection.graph.argmax(axis=1)] == kinds).mean() > 0.9
     assert (collection.graph != collection.graph.T).nnz == 0
     assert collection.items[0] == c3vision.Item(
         "airplanes/000.jpg", chips / "airplanes/000.jpg", None
@@ -188,11 +188,10 @@ def test_own_features_with_images(photos, tmp_path):
 
 
 def test_approximate_neighbours_are_mostly_the_exact_ones(clusters, monkeypatch):
+    exact, _ = neighbours.find_neighbours(np.array(clusters.features))
     monkeypatch.setattr(neighbours, "_EXACT_UP_TO", 0)
     found, _ = neighbours.find_neighbours(np.array(clusters.features))
-    recall = np.mean(
-        [np.isin(a, b).mean() for a, b in zip(clusters.neighbours, found, strict=True)]
-    )
+    recall = np.mean([np.isin(a, b).mean() for a, b in zip(exact, found, strict=True)])
     assert recall > 0.95
 
 
