@@ -1,6 +1,7 @@
 """Lab Streaming Layer, confined to this machine, and the streams that we define."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -37,6 +38,7 @@ UnicastMaxRTT = 0.5
 [log]
 level = -3
 """
+_scope: set[str] = set()
 
 
 def local_config() -> str:
@@ -47,10 +49,22 @@ def local_config() -> str:
     return _LOCAL_CONFIG.format(session=session)
 
 
+def allow_network() -> None:
+    """Let this process find streams on the lab network. Call it before any use of LSL."""
+    _scope.add("network")
+
+
+def config() -> str:
+    """Return the liblsl settings of this process."""
+    local = local_config()
+    # Without its section, LSL's usual multicast and broadcast apply.
+    return re.sub(r"\[multicast\][^[]*", "", local) if _scope else local
+
+
 @cache
 def library() -> Any:
     """Load and configure pylsl. Offline commands never call this."""
-    config = local_config()
+    settings = config()
     try:
         import pylsl
     except (RuntimeError, OSError) as error:
@@ -58,7 +72,7 @@ def library() -> Any:
             "The LSL library (liblsl) did not load. Install it, for example from "
             "conda-forge, and set PYLSL_LIB to its path."
         ) from error
-    pylsl.set_config_content(config)
+    pylsl.set_config_content(settings)
     return pylsl
 
 
@@ -140,6 +154,11 @@ class Marker:
 
     serial: int
     token: str
+
+    @property
+    def code(self) -> int:
+        """The hardware trigger that goes with it. No two neighbours share one."""
+        return 1 + self.serial % 255
 
     def __str__(self) -> str:
         return f"{self.serial}:{self.token}"

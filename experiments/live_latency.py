@@ -117,7 +117,7 @@ def main(folder):
         epocher.add_onset(key, key * 200)
     for epoch in epocher.push(eeg):
         training.add(epoch.data, epoch.key % 20 == 0, epoch.key // 100)
-    training.fit(validate=False).save(folder / "model")
+    training.fit().save(folder / "model")
     print_header("decoder", "images", "median", "99th percentile", "of one core")
     measure("c3vision decode", [*C3VISION, "decode", "--model", folder / "model"], eeg)
     measure("MNE-LSL with pyRiemann", [sys.executable, __file__, "peer"], eeg)

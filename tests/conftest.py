@@ -5,11 +5,13 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from amplifiers import CHANNELS
 from hypothesis import settings
-from support import clustered_collection
+from support import clustered_collection, planted_epochs, run, write_protocol
 
 import c3vision
 from c3vision import lsl
+from c3vision.decoding.training import Recipe, TrainingSet
 from c3vision.simulation.chips import draw_chips
 
 settings.register_profile(
@@ -18,6 +20,7 @@ settings.register_profile(
 settings.load_profile("quick")
 # Child processes inherit this, so the tests see only each other's streams.
 os.environ["C3VISION_LSL_SESSION"] = secrets.token_hex(8)
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -26,6 +29,7 @@ def local_lsl(tmp_path_factory):
     path = tmp_path_factory.mktemp("lsl") / "lsl_api.cfg"
     path.write_text(lsl.local_config())
     os.environ["LSLAPICFG"] = str(path)
+    os.environ["C3VISION_RIG"] = str(path.with_name("rig.json"))
 
 
 @pytest.fixture(scope="session")
@@ -54,6 +58,36 @@ def collection(chips, tmp_path_factory):
 def clusters(tmp_path_factory):
     """2000 items in 40 groups, with ids such as '7/12'."""
     return clustered_collection(tmp_path_factory.mktemp("clusters"), [50] * 40)
+
+
+@pytest.fixture(scope="session")
+def calibration(collection, tmp_path_factory):
+    """A simulated calibration's folder, and what the command printed."""
+    folder = tmp_path_factory.mktemp("live")
+    protocol = write_protocol(folder / "p.toml", blocks=4, block_size=40, targets=5)
+    log = run(
+        *(
+            "calibrate",
+            collection.path,
+            "--target",
+            "tanks",
+            "--out",
+            folder / "calibration",
+        ),
+        *("--protocol", protocol, "--simulate", "--difficulty", "easy", "--headless"),
+    )
+    return folder / "calibration", log
+
+
+@pytest.fixture(scope="session")
+def small_model(tmp_path_factory):
+    """A model for the channels of the stand-in amplifiers."""
+    X, y, _ = planted_epochs(300, len(CHANNELS), 48)
+    training = TrainingSet(
+        Recipe("extended"), CHANNELS, data=list(3 * X), labels=list(y), blocks=[0] * 300
+    )
+    training.fit().save(path := tmp_path_factory.mktemp("model") / "model.npz")
+    return path
 
 
 @pytest.fixture

@@ -4,10 +4,13 @@ import csv
 import subprocess
 import sys
 import time
+from contextlib import closing, contextmanager, suppress
 
 import numpy as np
+import psutil
 
 import c3vision
+from c3vision.session.store import SessionStore
 
 
 def command(*arguments):
@@ -21,6 +24,19 @@ def run(*arguments):
     )
     assert result.returncode == 0, result.stderr
     return result.stdout + result.stderr
+
+
+@contextmanager
+def started(arguments, **options):
+    """Run a program in the background: wait for it on success, and kill it on failure."""
+    with psutil.Popen(arguments, text=True, **options) as process:
+        try:
+            yield process
+            process.wait(60)
+        except BaseException:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+            raise
 
 
 def refusal(*arguments):
@@ -41,6 +57,23 @@ def read_csv(path):
 
 def column(rows, name):
     return np.array([float(row[name] or "nan") for row in rows])
+
+
+def assert_replay_is_live(session):
+    live, replayed = read_csv(session / "scores.csv"), c3vision.replay(session)
+    scores = [np.nan if row.score is None else row.score for row in replayed]
+    np.testing.assert_allclose(scores, column(live, "score"), atol=1e-6)
+    assert [(row.item, row.reason) for row in replayed] == [
+        (row["item"], row["reason"]) for row in live
+    ]
+
+
+def stimuli(session):
+    """What a session has stored so far, read as the console reads it."""
+    if not (session / "eeg.vhdr").exists():
+        return []
+    with closing(SessionStore.open(session)) as store:
+        return store.stimuli()
 
 
 def wait_until(condition, timeout=60):
@@ -96,5 +129,7 @@ def write_protocol(path, blocks=3, targets=5, block_size=30, **presentation):
     shown |= {"block_size": block_size, "image_size": 200, **presentation}
     lines = ["[presentation]", *(f"{key} = {value}" for key, value in shown.items())]
     lines += ["[calibration]", f"blocks = {blocks}", f"targets_per_block = {targets}"]
-    path.write_text("\n".join([*lines, "[search]", f"blocks = {blocks}"]))
+    path.write_text(
+        "\n".join([*lines, "[search]", f"blocks = {blocks}", "stop_early = false"])
+    )
     return path

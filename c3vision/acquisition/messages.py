@@ -1,6 +1,6 @@
 """What passes over the pipe between a session and its acquisition process.
 
-The session first sends the stream's name and gets its `Source`; then it sends `Start`.
+The session first sends a `SourceSpec` and is told what was `Found`; then it sends `Start`.
 A `Model` may be sent at any time after that, and scores the epochs that follow.
 """
 
@@ -16,7 +16,7 @@ from c3vision.utils.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Source:
+class Found:
     """The EEG that was found."""
 
     layout: Layout
@@ -25,14 +25,22 @@ class Source:
 
 @dataclass(frozen=True)
 class OwnMarkers:
-    """Take only expected markers, and only from the presenter with this source id."""
+    """Take only expected markers, and only from the presenter with this source id.
+
+    With ``triggers``, onsets come from the Status channel. ``delay`` is the display's.
+    """
 
     presenter: str
+    triggers: bool = False
+    delay: float = 0.0
 
 
 @dataclass(frozen=True)
 class ForeignMarkers:
-    """Take another program's markers: all of them, or only the ``stimuli``."""
+    """Take another program's markers: all of them, or only the stimuli.
+
+    ``stream`` may also name a trigger channel of the EEG.
+    """
 
     stream: str | None
     classes: Classes
@@ -78,6 +86,7 @@ class Onset:
     label: bool | None
     stamp: float
     sample: int | None = None
+    trigger_missed: bool = False
 
 
 @dataclass(frozen=True)

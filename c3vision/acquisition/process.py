@@ -8,7 +8,6 @@ import gc
 import queue
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import closing, nullcontext, suppress
 from dataclasses import replace
@@ -17,15 +16,15 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from c3vision.acquisition.markers import MarkerInlet
-from c3vision.acquisition.messages import Expect, Flowing, Onset, Source, Start, Stop
+from c3vision.acquisition.messages import Expect, Flowing, Found, Onset, Start, Stop
+from c3vision.acquisition.onsets import Onsets
 from c3vision.acquisition.scoring import LiveScorer
 from c3vision.decoding.model import Model
 from c3vision.eeg.clock import SampleClock
 from c3vision.eeg.epochs import GAP, NO_EEG
 from c3vision.eeg.events import NAMES
 from c3vision.eeg.recorder import Recorder
-from c3vision.eeg.stream import EEGStream
+from c3vision.eeg.sources import Source, open_source
 from c3vision.utils.arrays import Floats
 from c3vision.utils.processes import Pipe
 
@@ -36,11 +35,11 @@ _POLL_SECONDS = 0.05
 
 def serve(pipe: Pipe) -> None:
     """Open the stream that the pipe names, describe it, then record and decode."""
-    stream = EEGStream(pipe.recv())
-    pipe.send(Source(stream.layout, stream.simulated))
+    stream = open_source(pipe.recv())
+    pipe.send(Found(stream.layout, stream.simulated))
     start: Start = pipe.recv()
     scorer = LiveScorer(start, stream.layout, pipe.send)
-    markers = MarkerInlet(start.markers)
+    onsets = Onsets(start.markers, stream.layout)
     gc.freeze()  # Or a collection of all that was imported delays a score now and then.
     with (
         threadpool_limits(1),  # Spinning BLAS threads would starve the presenter.
@@ -48,7 +47,7 @@ def serve(pipe: Pipe) -> None:
         if start.header
         else nullcontext() as recorder,
     ):
-        _Acquisition(pipe, stream, markers, recorder, scorer).run()
+        _Acquisition(pipe, stream, onsets, recorder, scorer).run()
     pipe.send(Stop())
 
 
@@ -56,15 +55,14 @@ class _Acquisition:
     def __init__(
         self,
         pipe: Pipe,
-        stream: EEGStream,
-        markers: MarkerInlet,
+        stream: Source,
+        onsets: Onsets,
         recorder: Recorder | None,
         scorer: LiveScorer,
     ) -> None:
-        self._pipe, self._stream, self._markers = pipe, stream, markers
+        self._pipe, self._stream, self._onsets = pipe, stream, onsets
         self._recorder, self._scorer = recorder, scorer
         self._clock = SampleClock(stream.layout.sfreq)
-        self._unplaced: deque[Onset] = deque()
         self._unsettled: Floats = np.empty((0, len(stream.layout.names)), np.float32)
         self._n_passed = 0
         self._work: queue.SimpleQueue[Callable[[], None] | Exception] = (
@@ -95,7 +93,7 @@ class _Acquisition:
         while self._pipe.poll():
             match self._pipe.recv():
                 case Expect(labels):
-                    self._markers.expected.update(labels)
+                    self._onsets.expected.update(labels)
                 case Model() as model:
                     self._scorer.model = model
                 case Stop():
@@ -125,7 +123,9 @@ class _Acquisition:
             if len(stamps):
                 last_arrival = time.monotonic()
                 self._take(samples, stamps)
-            self._place_markers()
+            self._onsets.hear(samples, stamps)
+            for onset in self._onsets.place(self._clock):
+                self._pass_on_onset(onset, GAP)
             silent = time.monotonic() - last_arrival > _SILENCE_SECONDS
             if (len(stamps) or silent) and flowing != (not silent):
                 flowing = not silent
@@ -134,8 +134,8 @@ class _Acquisition:
             self._unsettled
         ):  # Still in doubt, so replay must not trust them either.
             self._break_at(self._clock.n_settled)
-        for onset in self._unplaced:
-            self._work.put(partial(self._scorer.add, onset, NO_EEG))
+        for onset in self._onsets.waiting:
+            self._pass_on_onset(onset, NO_EEG)
         self._work.put(self._scorer.finish)
 
     def _take(self, samples: Floats, stamps: Floats) -> None:
@@ -157,13 +157,10 @@ class _Acquisition:
         self._pass_on(sample)
         self._work.put(self._scorer.restart)
 
-    def _place_markers(self) -> None:
-        self._unplaced += self._markers.pull()
-        while self._unplaced and self._clock.covers(self._unplaced[0].stamp):
-            onset = self._unplaced.popleft()
-            sample = self._clock.sample_at(onset.stamp)
-            if self._recorder and sample is not None:
-                self._recorder.mark(sample, NAMES[onset.label])
-            self._work.put(
-                partial(self._scorer.add, replace(onset, sample=sample), GAP)
-            )
+    def _pass_on_onset(self, onset: Onset, reason_if_unplaced: str) -> None:
+        stored = onset
+        if self._recorder and onset.sample is not None:
+            self._recorder.mark(onset.sample, NAMES[onset.label])
+            stored = replace(onset, sample=self._recorder.in_file(onset.sample))
+        self._work.put(partial(self._pipe.send, stored))
+        self._work.put(partial(self._scorer.add, onset, reason_if_unplaced))

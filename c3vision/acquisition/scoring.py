@@ -49,7 +49,6 @@ class LiveScorer:
     def add(self, onset: Onset, reason: str) -> None:
         """Take a stimulus; ``reason`` says why, if it has no sample."""
         self._stamps[onset.serial] = onset.stamp
-        self._report(onset)
         if onset.sample is None:
             self._publish([Epoch(onset.serial, None, reason)])
         else:

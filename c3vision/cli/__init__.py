@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from c3vision.cli import images, live, recorded
+from c3vision.cli import images, lab, live, recorded
 from c3vision.utils.errors import C3VisionError
 
 app = typer.Typer(
@@ -21,7 +21,14 @@ for _command in (
     images.index,
     live.calibrate,
     live.search,
+    live.resume,
     live.decode,
+    lab.console,
+    lab.status,
+    lab.control,
+    lab.doctor,
+    lab.report,
+    lab.bids,
     recorded.train,
     recorded.replay,
     images.rank,

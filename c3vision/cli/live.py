@@ -58,9 +58,12 @@ def calibrate(
     ],
     out: options.SessionOut,
     protocol: options.ProtocolFile = None,
-    stream: options.Stream = None,
     decoder: options.Decoder = defaults.DECODER,
     start_from: options.StartFrom = None,
+    stream: options.LiveStream = None,
+    network: options.Network = False,
+    unit: options.Unit = None,
+    cap: options.Cap = None,
     simulate: Annotated[
         bool, Option("--simulate", help="Use a simulated viewer and amplifier.")
     ] = False,
@@ -69,24 +72,24 @@ def calibrate(
     seed: options.Seed = None,
 ) -> None:
     """Flash blocks with known targets, and train a model on the viewer's EEG."""
-    from c3vision.collection.store import Collection
-    from c3vision.decoding.model import Model
-    from c3vision.decoding.training import Recipe
-    from c3vision.session import calibrate
+    from c3vision.session import live
+    from c3vision.session.plan import Plan
     from c3vision.session.protocol import Protocol
-    from c3vision.session.sitting import Rig
-    from c3vision.simulation.amplifier import Simulation
 
-    images = Collection.open(collection)
-    simulation = (
-        Simulation.looking_for(images, target, difficulty) if simulate else None
+    plan = Plan(
+        kind="calibration",
+        collection=collection,
+        targets=tuple(target),
+        protocol=Protocol.load(protocol),
+        decoder=decoder,
+        model=start_from,
+        source=options.source(stream, network, unit, cap),
+        simulate=tuple(target) if simulate else (),
+        difficulty=difficulty,
+        headless=headless,
+        seed=seed,
     )
-    rig = Rig(Protocol.load(protocol), stream, simulation, headless)
-    recipe = Recipe(decoder, Model.load(start_from) if start_from else None)
-    model = calibrate.calibrate(
-        images, images.in_folders(target), out, rig, recipe, seed
-    )
-    echo(f"{model.summary()}\nTo search with it, give --model {out}")
+    echo(live.run(plan, out))
 
 
 def search(
@@ -101,49 +104,64 @@ def search(
         ),
     ] = None,
     protocol: options.ProtocolFile = None,
-    stream: options.Stream = None,
     verdicts: options.Verdicts = None,
     prior: options.Prior = None,
     method: options.Method = defaults.METHOD,
+    stream: options.LiveStream = None,
+    network: options.Network = False,
+    unit: options.Unit = None,
+    cap: options.Cap = None,
     simulate: Annotated[
         list[str] | None,
-        Option(
-            metavar="SUBFOLDER",
-            help="Use a simulated viewer who looks for these images.",
-        ),
+        Option(metavar="SUBFOLDER", help="Use a simulated viewer who looks for these."),
     ] = None,
     difficulty: options.Difficulty = defaults.DIFFICULTY,
     headless: options.Headless = False,
     seed: options.Seed = None,
 ) -> None:
     """Flash images, score each from the EEG, and rank the whole collection."""
-    from c3vision.collection.store import Collection
-    from c3vision.decoding.model import Model
-    from c3vision.session.evidence import load_search, outcome
+    from c3vision.session import live
+    from c3vision.session.plan import Plan
     from c3vision.session.protocol import Protocol
-    from c3vision.session.scores import RANKING_FILE
-    from c3vision.session.search import run_search
-    from c3vision.session.sitting import Rig
-    from c3vision.simulation.amplifier import Simulation
 
-    images = Collection.open(collection)
-    simulation = (
-        Simulation.looking_for(images, simulate, difficulty) if simulate else None
+    plan = Plan(
+        kind="search",
+        collection=collection,
+        model=model,
+        previews=tuple(preview or ()),
+        protocol=Protocol.load(protocol),
+        verdicts=verdicts,
+        prior=prior,
+        method=method,
+        source=options.source(stream, network, unit, cap),
+        simulate=tuple(simulate or ()),
+        difficulty=difficulty,
+        headless=headless,
+        seed=seed,
     )
-    rig = Rig(Protocol.load(protocol), stream, simulation, headless)
-    search = load_search(images, [], verdicts, prior, method, seed)
-    run_search(search, Model.load(model), out, rig, preview or [])
-    echo(f"{outcome(search)}\nThe ranking is {out / RANKING_FILE}.")
+    echo(live.run(plan, out))
+
+
+def resume(
+    session: options.SessionPath,
+    stream: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The EEG stream, if its name has changed."),
+    ] = None,
+    headless: options.Headless = False,
+) -> None:
+    """Carry on with a calibration or search that was stopped or has crashed."""
+    from c3vision.session import live
+
+    echo(live.resume(session, headless=headless, stream=stream))
 
 
 def decode(
     model: options.ModelPath,
-    stream: options.Stream = None,
     markers: Annotated[
         str | None,
         Option(
-            metavar="NAME",
-            help="The marker stream's name or source id, if there are several.",
+            metavar="NAME", help="A marker stream, or a trigger channel such as Trig1."
         ),
     ] = None,
     stimulus: Annotated[
@@ -154,6 +172,10 @@ def decode(
         Path | None,
         Option(metavar="SESSION", help="Also record the EEG and the scores."),
     ] = None,
+    stream: options.LiveStream = None,
+    network: options.Network = False,
+    unit: options.Unit = None,
+    cap: options.Cap = None,
     seconds: options.Seconds = None,
 ) -> None:
     """Score the markers of your own experiment, and publish the scores on LSL."""
@@ -162,7 +184,7 @@ def decode(
 
     decode.decode(
         Model.load(model),
-        stream=stream,
+        source=options.source(stream, network, unit, cap),
         markers=markers,
         stimuli=tuple(stimulus or ()),
         out=out,

@@ -1,9 +1,12 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from c3vision.eeg.sources import SourceSpec
 
 CollectionPath = Annotated[
     Path, Argument(metavar="COLLECTION", help="Made by `c3vision index`.")
@@ -18,9 +21,7 @@ ProtocolFile = Annotated[
 ]
 Stream = Annotated[
     str | None,
-    Option(
-        metavar="NAME", help="The EEG stream's name or source id, if there are several."
-    ),
+    Option(metavar="NAME", help="The EEG stream to use, in an XDF file with several."),
 ]
 Headless = Annotated[
     bool, Option("--headless", help="Use no screen and wait for no key.")
@@ -95,3 +96,30 @@ Verdicts = Annotated[
         help="Certain labels: a table with the columns item and label (1 or 0).",
     ),
 ]
+SessionPath = Annotated[Path, Argument(metavar="SESSION", help="A sitting's folder.")]
+LiveStream = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="An LSL stream's name or source id, or actiview://localhost:8888.",
+    ),
+]
+Network = Annotated[
+    bool, Option("--network", help="Look for EEG on the lab network too.")
+]
+Unit = Annotated[
+    str | None, Option(metavar="V|mV|uV", help="If the stream states the wrong unit.")
+]
+Cap = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Electrode names; see calibration/biosemi64.csv."),
+]
+
+
+def source(
+    stream: str | None, network: bool, unit: str | None, cap: Path | None
+) -> "SourceSpec":
+    """Gather the options that say where live EEG comes from."""
+    from c3vision.eeg.sources import SourceSpec, read_cap
+
+    return SourceSpec(stream, network, unit, read_cap(cap))

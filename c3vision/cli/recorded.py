@@ -114,7 +114,7 @@ def replay(
         )
     reading = ReadOptions(events, onset_unit, trigger_mask, stream)
     if out is None:
-        play(offline.open_source(source, reading), speed, wait)
+        play(offline.open_recorded(source, reading), speed, wait)
         return
     check_new_file(out, overwrite)
     rows = offline.replay(

@@ -157,6 +157,11 @@ class Collection:
                 "collection."
             ) from None
 
+    @property
+    def folders(self) -> list[str]:
+        """The subfolders that hold items."""
+        return sorted({item.rpartition("/")[0] for item in self.ids} - {""})
+
     def in_folders(self, folders: Iterable[str]) -> list[str]:
         """List the ids below some subfolders, each of which must hold one."""
         found: dict[str, None] = {}
@@ -164,10 +169,9 @@ class Collection:
             prefix = folder.replace("\\", "/").strip("/") + "/"
             inside = [item for item in self.ids if item.startswith(prefix)]
             if not inside:
-                known = {item.rpartition("/")[0] for item in self.ids} - {""}
                 raise InputError(
                     f"{self.path} has no images in a subfolder {folder!r}. Choose one "
-                    f"of its subfolders: {listing(sorted(known), 25)}."
+                    f"of its subfolders: {listing(self.folders, 25)}."
                 )
             found.update(dict.fromkeys(inside))
         return list(found)

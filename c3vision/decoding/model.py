@@ -74,7 +74,7 @@ class Model:
         The channels that it reads.
     classes : Classes
         The names of each class's events.
-    validation : Validation | None
+    validation : Validation
         Its cross-validated performance.
     simulated : bool
         Whether it was trained on the simulator's EEG.
@@ -85,7 +85,7 @@ class Model:
     settings: EpochSettings
     ch_names: tuple[str, ...]
     classes: Classes
-    validation: Validation | None
+    validation: Validation
     simulated: bool
 
     def score(self, epochs: Sequence[Epoch]) -> list[Score]:
@@ -109,8 +109,6 @@ class Model:
 
     def summary(self) -> str:
         """Say how good the model is, and whether to search with it."""
-        if self.validation is None:
-            return "The model has not been cross-validated."
         return self.validation.summary() + " The EEG was simulated." * self.simulated
 
     def save(self, path: PathLike) -> None:
@@ -163,7 +161,7 @@ class Model:
             Classes(
                 **{name: tuple(names) for name, names in header["classes"].items()}
             ),
-            header["validation"] and Validation(**header["validation"]),
+            Validation(**header["validation"]),
             header["simulated"],
         )
         # Arrays that do not fit together should fail now, not in the middle of a sitting.

@@ -6,6 +6,7 @@ from itertools import compress
 
 import numpy as np
 
+from c3vision.decoding import hdca
 from c3vision.decoding.cleaning import flat_channels
 from c3vision.decoding.extended import ExtendedDecoder
 from c3vision.decoding.hierarchy import MIN_TRIALS_PER_CLASS
@@ -14,7 +15,7 @@ from c3vision.decoding.validation import Validation
 from c3vision.eeg.channels import Layout
 from c3vision.eeg.epochs import EpochSettings
 from c3vision.eeg.events import Classes
-from c3vision.utils.arrays import Floats
+from c3vision.utils.arrays import Bools, Floats
 from c3vision.utils.errors import InputError, listing
 
 logger = logging.getLogger(__name__)
@@ -68,8 +69,8 @@ class TrainingSet:
         """Whether a model can be fitted."""
         return min(map(self.labels.count, (True, False))) >= MIN_TRIALS_PER_CLASS
 
-    def fit(self, validate: bool = True) -> Model:
-        """Fit a model and, unless it is only needed for the next block, cross-validate it."""
+    def fit(self, name_flat_channels: bool = True) -> Model:
+        """Fit a model, and cross-validate it by block."""
         recipe, data, labels = (
             self.recipe,
             np.array(self.data),
@@ -78,14 +79,16 @@ class TrainingSet:
         decoder = decoder_class(recipe.kind)(recipe.settings.times)
         if recipe.start_from and isinstance(decoder, ExtendedDecoder):
             decoder.earlier = recipe.start_from.decoder.weights
-        scores = decoder.fit(data, labels, np.array(self.blocks), validate=validate)
-        if validate and (
+        scores = decoder.fit(data, labels, np.array(self.blocks), validate=True)
+        if name_flat_channels and (
             flat := list(compress(self.ch_names, flat_channels(data[::10])))
         ):
             logger.warning(
                 "These channels are flat, and count for nothing: %s.", listing(flat, 64)
             )
-        validation = None if scores is None else Validation.of(scores, labels)
+        assert scores is not None
+        validation = Validation.of(scores, labels)
+        decoder.weights |= _evidence(data, labels, scores, recipe.settings)
         return Model(
             recipe.kind,
             decoder,
@@ -95,3 +98,18 @@ class TrainingSet:
             validation,
             self.simulated,
         )
+
+
+def _evidence(
+    data: Floats, labels: Bools, scores: Floats, settings: EpochSettings
+) -> dict[str, Floats]:
+    """Keep what a report draws: held-out scores, and the forward model of each window."""
+    means = data @ hdca.window_averager(settings.times)
+    activity = hdca.apply_windows(hdca.fit_windows(means, labels), means)
+    return {
+        "patterns": hdca.forward_models(
+            means, activity / np.maximum(activity.std(axis=0), 1e-300)
+        ),
+        "target_scores": scores[labels],
+        "distractor_scores": scores[~labels],
+    }

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from c3vision.utils.errors import InputError, listing
 
@@ -42,12 +42,15 @@ class Layout:
         Every channel, in the source's order.
     eeg : tuple of int
         The positions of the scalp channels among them.
+    labels : tuple of str
+        What the source itself calls them.
     """
 
     source: str
     sfreq: float
     names: tuple[str, ...]
     eeg: tuple[int, ...]
+    labels: tuple[str, ...] = ()
 
     @classmethod
     def describe(
@@ -55,11 +58,11 @@ class Layout:
     ) -> "Layout":
         """Interpret a source's labels and channel types, either of which may be empty."""
         names = [label.strip() or f"Ch{at + 1}" for at, label in enumerate(labels)]
+        labels = tuple(names)
         # With a third bank, BioSemi's A and B electrodes sit elsewhere on the head.
         if set(BIOSEMI64_LABELS) <= set(names) and "C32" not in names:
             cap = dict(zip(BIOSEMI64_LABELS, BIOSEMI64, strict=True))
             names = [cap.get(name, name) for name in names]
-        counts = Counter(map(_key, names))
         eeg = tuple(
             at
             for at, (name, kind) in enumerate(zip(names, kinds, strict=True))
@@ -70,16 +73,24 @@ class Layout:
                 f"{source} has no EEG among its channels ({listing(names)}). Choose "
                 "a source with channels of type EEG."
             )
-        unique = tuple(
-            name if counts[_key(name)] == 1 else f"{name}-{at + 1}"
-            for at, name in enumerate(names)
-        )
-        return cls(source, float(sfreq), unique, eeg)
+        return cls(source, float(sfreq), _unique(names), eeg, labels)
 
     @property
     def eeg_names(self) -> tuple[str, ...]:
         """The names of the scalp channels."""
         return tuple(self.names[at] for at in self.eeg)
+
+    def with_cap(self, cap: dict[str, str]) -> "Layout":
+        """Rename channels by their labels, and take exactly those as the scalp channels."""
+        position = {_key(label): at for at, label in enumerate(self.labels)}
+        if missing := [label for label in cap if _key(label) not in position]:
+            raise InputError(
+                f"{self.source} has no channel {listing(missing)}; it has "
+                f"{listing(self.labels)}. Correct the labels in the cap's table."
+            )
+        renamed = {position[_key(label)]: name for label, name in cap.items()}
+        names = tuple(renamed.get(at, label) for at, label in enumerate(self.labels))
+        return replace(self, names=_unique(names), eeg=tuple(sorted(renamed)))
 
     def pick(self, wanted: Sequence[str]) -> list[int]:
         """Find a model's channels by name, whatever their order or letter case."""
@@ -93,10 +104,25 @@ class Layout:
         return [position[_key(name)] for name in wanted]
 
 
+def _unique(names: Sequence[str]) -> tuple[str, ...]:
+    counts = Counter(map(_key, names))
+    return tuple(
+        name if counts[_key(name)] == 1 else f"{name}-{at + 1}"
+        for at, name in enumerate(names)
+    )
+
+
 def _key(name: str) -> str:
     """Drop the ways in which programs dress up one electrode's name."""
     key = re.sub(r"^eeg[ _-]+|-ref$|\.+$", "", name.casefold())
     return _OLD_NAMES.get(key, key)
+
+
+def unit_scale(unit: str) -> float:
+    """Read a unit that a user has given."""
+    if unit.casefold() not in {"v", "mv", "uv", "µv".casefold()}:
+        raise InputError(f"There is no unit {unit!r}. Choose one of V, mV, uV.")
+    return microvolts_per_unit(unit)
 
 
 def microvolts_per_unit(unit: str) -> float:

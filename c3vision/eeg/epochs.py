@@ -9,7 +9,7 @@ import numpy as np
 from c3vision.eeg.filters import CausalFilter
 from c3vision.utils.arrays import Floats
 
-GAP = "gap in the EEG"
+GAP = "the EEG breaks off"
 NO_EEG = "no EEG for this epoch"
 _HISTORY_SECONDS = 30.0
 
@@ -94,7 +94,7 @@ class Epocher:
 
     def finish(self) -> list[Epoch]:
         """Give up the epochs whose samples never came."""
-        return self._give_up(math.inf, NO_EEG)
+        return self._give_up(self._n_pushed, GAP) + self._give_up(math.inf, NO_EEG)
 
     def _begin_segment(self) -> None:
         self._filter = CausalFilter(

@@ -42,11 +42,11 @@ class Recording:
     simulated: bool = False
 
     def chunks(
-        self, channels: list[int], size: int
+        self, channels: list[int], size: int, first: int = 0
     ) -> Iterator[tuple[int, Floats, bool]]:
         """Yield each chunk's first sample, its samples, and whether a break precedes it."""
-        breaks = {at for at in self.breaks if 0 < at < self.n_samples}
-        edges = sorted({*range(0, self.n_samples, size), *breaks, self.n_samples})
+        breaks = {at for at in self.breaks if max(first, 1) <= at < self.n_samples}
+        edges = sorted({*range(first, self.n_samples, size), *breaks, self.n_samples})
         for start, stop in pairwise(edges):
             yield start, self.read(start, stop, channels), start in breaks
 

@@ -10,16 +10,17 @@ from c3vision.utils.arrays import Floats
 from c3vision.utils.errors import RigError
 
 _SEARCH_SECONDS = 5.0
-_MAX_CLOCK_OFFSET = 2.0
 
 
 class EEGStream:
-    """An open LSL stream of EEG.
+    """A `Source` for an LSL stream.
 
     Parameters
     ----------
     name : str | None
         The stream's name or source id. By default, the only stream of type EEG.
+    scale : float | None
+        Microvolts per unit of its scalp channels, in place of what it states.
 
     Attributes
     ----------
@@ -29,7 +30,7 @@ class EEGStream:
         Whether it is our simulator's, so that results can say so.
     """
 
-    def __init__(self, name: str | None = None) -> None:
+    def __init__(self, name: str | None = None, scale: float | None = None) -> None:
         self._inlet = lsl.open_inlet(_resolve(name))
         info = self._inlet.info(_SEARCH_SECONDS)
         labels, kinds, units = (
@@ -40,11 +41,8 @@ class EEGStream:
         self.simulated: bool = info.source_id().startswith(lsl.SIMULATOR_SOURCE)
         self._scale = np.ones(len(labels), np.float32)
         for at in self.layout.eeg:
-            self._scale[at] = microvolts_per_unit(units[at])
-        # A playback waits for its listeners, and may run ahead of the clock.
-        self._live = not info.source_id().endswith(lsl.PLAYBACK_SUFFIX)
-        if self._live:
-            self._check_alive()
+            self._scale[at] = scale or microvolts_per_unit(units[at])
+        self.live: bool = not info.source_id().endswith(lsl.PLAYBACK_SUFFIX)
 
     def pull(self, timeout: float) -> tuple[Floats, Floats]:
         """Wait for samples: ``(n_samples, n_channels)`` as float32 µV, and their stamps."""
@@ -55,29 +53,14 @@ class EEGStream:
         except lsl.library().util.LostError as error:
             raise RigError(
                 f"{self.layout.source} has gone, and has no source id to find it again "
-                "by. What was recorded is kept; restart its program and start again."
+                "by. What was recorded is kept; restart its program and resume."
             ) from error
         return samples.astype(np.float32) * self._scale, stamps
 
     def skip_backlog(self) -> None:
         """Drop the samples that a live source sent while we were setting up."""
-        if self._live:
+        if self.live:
             self._inlet.flush()
-
-    def _check_alive(self) -> None:
-        self.skip_backlog()
-        _, stamps = self.pull(_SEARCH_SECONDS)
-        if not len(stamps):
-            raise RigError(
-                f"{self.layout.source} sends no samples. Start the acquisition in its "
-                "program."
-            )
-        if abs(offset := stamps[-1] - lsl.now()) > _MAX_CLOCK_OFFSET:
-            raise RigError(
-                f"{self.layout.source} stamps its samples {offset:+.1f} s away from "
-                "the LSL clock, so they cannot be matched with images. Set its "
-                "program to use LSL's clock."
-            )
 
 
 def _resolve(name: str | None) -> Any:

@@ -20,8 +20,8 @@ class Screen(Protocol):
     def load(self, pictures: list[Pixels], background: int) -> None:
         """Make a block's pictures ready to draw."""
 
-    def choose_picture(self, number: int) -> None:
-        """Show a loaded picture from the next flip on."""
+    def choose_picture(self, number: int, lit: bool) -> None:
+        """Show a loaded picture from the next flip on, with the photodiode's patch lit or not."""
 
     def choose_fixation(self) -> None:
         """Show the fixation cross from the next flip on."""
@@ -45,7 +45,7 @@ class NoScreen:
     def load(self, pictures: list[Pixels], background: int) -> None:
         """Do nothing."""
 
-    def choose_picture(self, number: int) -> None:
+    def choose_picture(self, number: int, lit: bool) -> None:
         """Do nothing."""
 
     def choose_fixation(self) -> None:

@@ -16,6 +16,8 @@ class Display:
     screen: int
     fullscreen: bool
     headless: bool
+    photodiode: bool = False
+    trigger_port: str = ""
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,24 @@ class Timing:
     def rate(self) -> float:
         """The images a second that whole frames allow."""
         return self.refresh_rate / self.frames_per_image
+
+    def faults(self, durations: list[float]) -> list[str]:
+        """Tell which images of a run were ``short``, or ``late`` after a dropped frame."""
+        errors = [
+            (duration - 1 / self.rate) * self.refresh_rate for duration in durations
+        ]
+        before = [0.0, *errors]
+        return [
+            "short" if own < -0.75 else "late" * (before[at] > 0.75)
+            for at, own in enumerate(errors)
+        ]
+
+    def summary(self) -> str:
+        """Say what can be relied on."""
+        rate = f"{self.rate:.3g} images a second"
+        if self.vsync:
+            return f"{rate}, locked to a {self.refresh_rate:.1f} Hz screen"
+        return f"{rate} by the software clock; with no vsync, the timing is not valid"
 
 
 @dataclass(frozen=True)
@@ -61,7 +81,9 @@ class Block:
 
 @dataclass(frozen=True)
 class Interrupt:
-    """End the block under way, if there is one. It gets no reply of its own."""
+    """End the notice or block under way or, with ``stop``, act as Esc does. No reply."""
+
+    stop: bool = False
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from typing import Any
 
 from c3vision import lsl
 from c3vision.presenter.frames import FrameClock, NoScreen, Screen, measure_timing
-from c3vision.presenter.messages import Block, Display, Done, Notice
+from c3vision.presenter.messages import Block, Display, Done, Interrupt, Notice
+from c3vision.presenter.triggers import open_port
 from c3vision.utils.errors import RigError
 from c3vision.utils.processes import Pipe
 
@@ -73,7 +74,12 @@ class Stage:
         )
         self._timing = measure_timing(screen, display.rate)
         self._clock = FrameClock(screen, self._timing)
+        self._trigger = (
+            open_port(display.trigger_port) if display.trigger_port else None
+        )
         self._warned = display.headless
+        self._command: Notice | Block | None = None
+        self._interrupted = self._code_is_on = False
         self._durations: list[float] = []
         self._onset: float | None = None
 
@@ -82,38 +88,33 @@ class Stage:
         self._pipe.send(self._timing)
         with suppress(_StoppedError):
             while True:
-                while not self._pipe.poll():
-                    self._frame()
-                command = self._pipe.recv()
-                if isinstance(command, Notice | Block):
-                    self._perform(command)
+                self._frame()
+                if self._command:
+                    self._perform(self._command)
+                    self._reply(stopped=False)
+        self._screen.choose_fixation()
+        self._clock.flip(self._end_image)
         self._screen.choose_notice(Notice("Stopped."))
         while True:
-            self._clock.flip(self._end_image)
-            if self._pipe.poll() and isinstance(self._pipe.recv(), Notice | Block):
-                self._pipe.send(Done([], stopped=True))
+            if self._command:
+                self._reply(stopped=True)
+            with suppress(_StoppedError):
+                self._frame()
+
+    def _reply(self, stopped: bool) -> None:
+        self._pipe.send(Done(self._durations, stopped))
+        self._command, self._durations = None, []
 
     def _perform(self, command: Notice | Block) -> None:
-        self._durations = []
-        try:
-            # The stage itself insists on this, so that no caller can leave it out.
-            if not self._warned:
-                self._screen.keys()  # A key pressed before the warning does not count.
-                self._screen.choose_notice(
-                    Notice(WARNING.format(rate=self._timing.rate))
-                )
-                self._wait_for_space()
-                self._warned = True
-            if isinstance(command, Notice):
-                self._show_notice(command)
-            else:
-                self._show_block(command)
-        except _StoppedError:
-            self._screen.choose_fixation()
-            self._clock.flip(self._end_image)
-            self._pipe.send(Done(self._durations, stopped=True))
-            raise
-        self._pipe.send(Done(self._durations, stopped=False))
+        # The stage itself insists on this, so that no caller can leave it out.
+        if not self._warned:
+            self._screen.choose_notice(Notice(WARNING.format(rate=self._timing.rate)))
+            self._frame()  # A key that was pressed before the warning does not count.
+            self._warned = self._wait_for_space()
+        if isinstance(command, Notice):
+            self._show_notice(command)
+        else:
+            self._show_block(command)
 
     def _show_notice(self, notice: Notice) -> None:
         self._screen.choose_notice(notice)
@@ -136,23 +137,31 @@ class Stage:
         gc.disable()  # A collection can take longer than a frame.
         try:
             for number, marker in enumerate(block.markers):
-                while pause:
+                while pause and not self._interrupted:
                     self._fixate(block.tail)
                     self._pause()
                     pause = self._fixate(self._display.fixation)
-                if self._pipe.poll():  # An interrupt, or the session has gone.
+                if self._interrupted:
                     break
-                self._screen.choose_picture(number)
-                pause = self._frame(partial(self._begin_image, marker))
-                for _ in range(self._timing.frames_per_image - 1):
-                    pause |= self._frame()
+                pause = self._show_image(number, marker)
         finally:
             gc.enable()
         self._fixate(block.tail)
 
+    def _show_image(self, number: int, marker: lsl.Marker) -> bool:
+        pause, n_frames = False, self._timing.frames_per_image
+        for frame in range(n_frames):
+            self._screen.choose_picture(number, lit=frame < n_frames / 2)
+            pause |= self._frame(None if frame else partial(self._begin_image, marker))
+        return pause
+
     def _fixate(self, seconds: float) -> bool:
+        """Show the cross for the full time, which the last epochs need."""
         self._screen.choose_fixation()
-        return self._frame(self._end_image) | self._hold(seconds)
+        end, pressed = time.perf_counter() + seconds, self._frame(self._end_image)
+        while time.perf_counter() < end:
+            pressed |= self._frame()
+        return pressed
 
     def _pause(self) -> None:
         self._screen.choose_notice(
@@ -160,28 +169,41 @@ class Stage:
         )
         self._wait_for_space()
 
-    def _wait_for_space(self) -> None:
-        while not self._frame():
-            if self._pipe.poll():
-                self._pipe.recv()  # Raises if the session has gone; an interrupt can wait.
+    def _wait_for_space(self) -> bool:
+        """Wait for Space or an interrupt, and tell whether it was Space."""
+        while not self._interrupted:
+            if self._frame():
+                return True
+        return False
 
     def _hold(self, seconds: float) -> bool:
         """Keep the screen as it is, and tell whether Space was pressed meanwhile."""
         end, pressed = time.perf_counter() + seconds, False
-        while time.perf_counter() < end:
+        while time.perf_counter() < end and not self._interrupted:
             pressed |= self._frame()
         return pressed
 
     def _frame(self, on_flip: Callable[[], None] | None = None) -> bool:
-        """Show one frame, and tell whether Space was pressed."""
+        """Show one frame, take any message, and tell whether Space was pressed."""
         self._clock.flip(on_flip)
+        if self._trigger and self._code_is_on and not on_flip:
+            self._trigger(0)
+            self._code_is_on = False
         keys = self._screen.keys()
-        if "escape" in keys:
+        message = self._pipe.recv() if self._pipe.poll() else None
+        if isinstance(message, Interrupt):
+            self._interrupted = True
+        elif message:
+            self._command, self._interrupted = message, False
+        if "escape" in keys or message == Interrupt(stop=True):
             raise _StoppedError
         return "space" in keys
 
     def _begin_image(self, marker: lsl.Marker) -> None:
         now = lsl.now()
+        if self._trigger:
+            self._trigger(marker.code)
+            self._code_is_on = True
         self._outlet.push_sample([str(marker)], now)
         self._end_image()
         self._onset = now

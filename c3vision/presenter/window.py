@@ -43,6 +43,12 @@ class PsychoPyScreen:
             visual.TextStim(window, text, height=0.025, pos=(x, -0.26))
             for text, x in [("best", -0.5), ("worst", 0.5)]
         ]
+        corner = (-window.size[0] / window.size[1] / 2, 0.5)
+        self._patches = [
+            [visual.Rect(window, size=0.12, pos=corner, fillColor=colour)]
+            * display.photodiode
+            for colour in ("black", "white")
+        ]
         # Stimuli are reused: making one for each image would exhaust memory.
         self._pictures: list[Any] = []
         self._marks: list[Any] = []
@@ -53,13 +59,13 @@ class PsychoPyScreen:
         self._window.color = [background] * 3
         self._fill(pictures, self._side, [(0, 0)] * len(pictures))
 
-    def choose_picture(self, number: int) -> None:
-        """Show a loaded picture from the next flip on."""
-        self._chosen = [self._pictures[number]]
+    def choose_picture(self, number: int, lit: bool) -> None:
+        """Show a loaded picture from the next flip on, with the photodiode's patch lit or not."""
+        self._chosen = [self._pictures[number], *self._patches[lit]]
 
     def choose_fixation(self) -> None:
         """Show the fixation cross from the next flip on."""
-        self._chosen = [self._cross]
+        self._chosen = [self._cross, *self._patches[False]]
 
     def choose_notice(self, notice: Notice) -> None:
         """Show a notice from the next flip on."""

@@ -125,6 +125,12 @@ class Search:
         np.add.at(self._showings, rows[~np.isnan(values)], 1)
         self._latest = None
 
+    def forget_scores(self) -> None:
+        """Withdraw all scores, and keep the verdicts."""
+        self._viewers.clear()
+        self._showings[:] = 0
+        self._latest = None
+
     def add_verdict(self, item: str, is_target: bool | None) -> None:
         """Add a certain label, which replaces an earlier one; None withdraws it."""
         (row,) = self.collection.rows([item]).tolist()

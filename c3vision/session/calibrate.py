@@ -1,9 +1,6 @@
 """Calibration: blocks with known targets, from which a model is trained."""
 
-import logging
 from collections.abc import Iterator, Sequence
-from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
@@ -11,97 +8,165 @@ from c3vision.collection.store import Collection
 from c3vision.decoding.hierarchy import MIN_TRIALS_PER_CLASS
 from c3vision.decoding.model import MODEL_FILE, Model
 from c3vision.decoding.training import Recipe, TrainingSet
+from c3vision.decoding.validation import USABLE_AUC, Validation
+from c3vision.eeg.channels import Layout
 from c3vision.presenter.messages import Notice
-from c3vision.presenter.pictures import prepare
-from c3vision.session.sitting import INSTRUCTION, Rig, open_sitting
-from c3vision.session.store import Stimulus
+from c3vision.session.plan import Plan
+from c3vision.session.sitting import Sitting, Trial
+from c3vision.session.store import DISCARDED, SessionStore, Stimulus
+from c3vision.utils.arrays import Floats, Pixels
 from c3vision.utils.errors import InputError
 
 _N_EXAMPLES = 4
+_JUDGED_FROM_TARGETS = 30
+_SETTLED_OVER_BLOCKS = 3
+_SETTLED_WITHIN = 0.02
 
-logger = logging.getLogger(__name__)
 
-
-def calibrate(
-    collection: Collection,
-    targets: Sequence[str],
-    out: Path,
-    rig: Rig,
-    recipe: Recipe,
-    seed: int | None = None,
-) -> Model:
-    """Run a calibration, and leave its model in the session's folder.
+class Calibrating:
+    """The steps of a calibration.
 
     Each block is scored by a model of the blocks before it, so the feedback is honest.
-
-    Parameters
-    ----------
-    collection : Collection
-        The images. All that are not targets serve as distractors.
-    targets : sequence of str
-        The ids of the images that the viewer is told to look for.
-    out : Path
-        The session's folder.
-    rig : Rig
-        Protocol, stream and screen.
-    recipe : Recipe
-        The decoder, and any earlier model. That scores the first blocks.
-    seed : int | None
-        Fixes the order of the images.
     """
-    shown, plan = rig.protocol.presentation, rig.protocol.calibration
-    if plan.blocks * plan.targets_per_block < MIN_TRIALS_PER_CLASS:
-        raise InputError(
-            f"A calibration needs {MIN_TRIALS_PER_CLASS} targets or more. Raise "
-            "calibration.blocks or calibration.targets_per_block."
+
+    def __init__(self, plan: Plan, collection: Collection) -> None:
+        self.plan, self.collection = plan, collection
+        self._limits = limits = plan.protocol.calibration
+        self._recipe = Recipe(
+            plan.decoder, Model.load(plan.model) if plan.model else None
         )
-    distractors = sorted(set(collection.ids) - set(targets))
-    if not distractors:
-        raise InputError(
-            "Every image is a target. Index a folder with other subfolders too."
-        )
-    random = np.random.default_rng(seed)
-    blocks = plan_blocks(
-        targets, distractors, shown.block_size, plan.targets_per_block, random
-    )
-    with open_sitting(out, collection, rig, recipe) as sitting:
-        properties = sitting.store.properties
-        training = TrainingSet(
-            recipe, tuple(properties["ch_names"]), simulated=properties["simulated"]
-        )
-        if recipe.start_from:
-            sitting.use(recipe.start_from, "models/earlier.npz")
-        chosen = [targets[at] for at in random.permutation(len(targets))[:_N_EXAMPLES]]
-        examples, _ = prepare(sitting.pictures(chosen), even_luminance=False)
-        text = f"Look for pictures like these.\n{INSTRUCTION}"
-        sitting.notify(Notice(text, shown.preview, shown.wait_for_key, examples))
-        for number, (items, labels) in enumerate(islice(blocks, plan.blocks), 1):
-            stimuli = sitting.show(items, labels)
-            for stimulus in stimuli:
-                if stimulus.serial in sitting.epochs:
-                    training.add(
-                        sitting.epochs[stimulus.serial],
-                        bool(stimulus.label),
-                        stimulus.block,
-                    )
-            if sitting.stopped:
-                logger.info("Stopped with Esc in block %d.", number)
-                break
-            feedback, marks = _feedback(stimuli)
-            logger.info("Block %d of %d. %s", number, plan.blocks, feedback)
-            more = number < plan.blocks
-            text = f"Block {number} of {plan.blocks} done.\n{feedback}"
-            sitting.notify(
-                Notice(text, shown.rest, shown.wait_for_key and more, marks=marks)
+        self.settings = self._recipe.settings
+        self._targets = collection.in_folders(plan.targets)
+        distractors = sorted(set(collection.ids) - set(self._targets))
+        if limits.blocks * limits.targets_per_block < MIN_TRIALS_PER_CLASS:
+            raise InputError(
+                f"A calibration needs {MIN_TRIALS_PER_CLASS} targets or more. Raise "
+                "calibration.blocks or calibration.targets_per_block."
             )
-            if more and training.enough:
-                sitting.use(
-                    training.fit(validate=False), f"models/after-block-{number}.npz"
-                )
-        sitting.wait()
-    model = training.fit()
-    model.save(out / MODEL_FILE)
-    return model
+        if not distractors:
+            raise InputError(
+                "Every image is a target. Index a folder with other subfolders too."
+            )
+        self._random = np.random.default_rng(plan.seed)
+        size = plan.protocol.presentation.block_size
+        self._blocks = plan_blocks(
+            self._targets, distractors, size, limits.targets_per_block, self._random
+        )
+        self._epochs: dict[int, Floats] = {}
+        self._model: Model | None = None
+
+    def channels(self, layout: Layout) -> tuple[str, ...]:
+        """Name the channels to decode."""
+        return self._recipe.channels(layout)
+
+    def examples(self, sitting: Sitting) -> list[Pixels]:
+        """Give the pictures that show the viewer what to look for."""
+        chosen = self._random.permutation(len(self._targets))[:_N_EXAMPLES]
+        return sitting.pictures([self._targets[at] for at in chosen])[0]
+
+    def begin(self, sitting: Sitting) -> None:
+        """Set up the scoring of the first block."""
+        sitting.epochs = self._epochs
+        for _ in (
+            sitting.store.blocks()
+        ):  # So that a seed does not show the same blocks again.
+            next(self._blocks)
+        self.prepare(sitting)
+
+    def next_block(self) -> list[Trial]:
+        """Choose what to show."""
+        return list(zip(*next(self._blocks), strict=True))
+
+    def catch_up(self, store: SessionStore) -> bool:
+        """Cut the epochs of what is stored, and tell whether the calibration is over."""
+        placed = {s.serial: s.sample for s in store.stimuli() if s.sample is not None}
+        serials, ch_names = list(placed), store.properties["ch_names"]
+        for batch in store.recording().epochs(
+            list(placed.values()), ch_names, self.settings
+        ):
+            self._epochs |= {
+                serials[e.key]: e.data for e in batch if e.data is not None
+            }
+        return self._fit(store)
+
+    def review(self, sitting: Sitting) -> bool:
+        """Give feedback on a finished block, train, and tell whether the calibration is over."""
+        store, shown = sitting.store, self.plan.protocol.presentation
+        stimuli = store.stimuli()
+        feedback, marks = _feedback(
+            [s for s in stimuli if s.block == stimuli[-1].block]
+        )
+        text = f"Block {store.n_done} of {self._limits.blocks}. {feedback}"
+        sitting.notify(Notice(text.replace(". ", ".\n", 1), shown.rest, marks=marks))
+        sitting.say(text)
+        over = self._fit(store)
+        if shown.wait_for_key and not over:
+            sitting.notify(Notice(text.replace(". ", ".\n", 1), 0, True, marks=marks))
+        return over
+
+    def prepare(self, sitting: Sitting) -> None:
+        """Have the next block scored by the latest model."""
+        if model := self._model or self._recipe.start_from:
+            sitting.use(model, f"models/after-block-{len(sitting.store.blocks())}.npz")
+
+    def conclude(self, store: SessionStore) -> str:
+        """Leave the model, and say how good it is."""
+        model = self._training_set(store).fit()
+        model.save(store.path / MODEL_FILE)
+        verdict = (
+            self._verdict(store, model.validation)
+            if store.n_done < self._limits.blocks
+            else ""
+        )
+        return (
+            f"{verdict}{model.summary()}\nTo search with it, give --model {store.path}"
+        )
+
+    def _training_set(self, store: SessionStore) -> TrainingSet:
+        properties = store.properties
+        training = TrainingSet(
+            self._recipe,
+            tuple(properties["ch_names"]),
+            simulated=properties["simulated"],
+        )
+        for shown in store.stimuli():
+            if shown.serial in self._epochs and shown.score != DISCARDED:
+                training.add(self._epochs[shown.serial], bool(shown.label), shown.block)
+        return training
+
+    def _fit(self, store: SessionStore) -> bool:
+        training = self._training_set(store)
+        if (
+            not training.enough
+        ):  # Gaps have cost too many targets; only more blocks help.
+            return store.n_done >= 2 * self._limits.blocks
+        if store.n_done >= self._limits.blocks:
+            return True
+        self._model = training.fit(name_flat_channels=self._model is None)
+        store.set_auc(store.blocks()[-1][0], self._model.validation.auc)
+        return bool(self._verdict(store, self._model.validation))
+
+    def _verdict(self, store: SessionStore, validation: Validation) -> str:
+        history = [auc for _, state, auc in store.blocks() if state == "done" and auc]
+        return (
+            early_verdict(history, validation, self._limits.good_auc)
+            if self._limits.stop_early
+            else ""
+        )
+
+
+def early_verdict(history: Sequence[float], latest: Validation, good_auc: float) -> str:
+    """Say why a calibration can end now, from its AUC after each block; empty if it cannot."""
+    if latest.n_targets < _JUDGED_FROM_TARGETS or len(history) < _SETTLED_OVER_BLOCKS:
+        return ""
+    recent = history[-_SETTLED_OVER_BLOCKS:]
+    if min(recent) >= good_auc and max(recent) - min(recent) <= _SETTLED_WITHIN:
+        return (
+            "The calibration has ended early: its AUC has settled, and is good enough. "
+        )
+    if latest.high < USABLE_AUC and max(recent) < 0.6:
+        return "The calibration has ended early: more blocks will not make it good enough. "
+    return ""
 
 
 def plan_blocks(

@@ -11,14 +11,15 @@ from c3vision.acquisition import process
 from c3vision.acquisition.messages import (
     Flowing,
     ForeignMarkers,
+    Found,
     Onset,
     Report,
     Scored,
-    Source,
     Start,
     Stop,
 )
 from c3vision.decoding.model import MODEL_FILE, Model
+from c3vision.eeg.sources import SourceSpec
 from c3vision.session.store import EEG_FILE, SessionStore
 from c3vision.utils.processes import Child
 from c3vision.utils.storage import check_new_folder
@@ -29,7 +30,7 @@ logger = logging.getLogger(__name__)
 def decode(
     model: Model,
     *,
-    stream: str | None = None,
+    source: SourceSpec,
     markers: str | None = None,
     stimuli: tuple[str, ...] = (),
     out: Path | None = None,
@@ -41,8 +42,11 @@ def decode(
     ----------
     model : Model
         The viewer's calibration.
-    stream, markers : str | None
-        The name or source id of each stream; by default the only one of its type.
+    source : SourceSpec
+        The EEG.
+    markers : str | None
+        A marker stream's name or source id, or a trigger channel's name. By default,
+        the only stream of type Markers.
     stimuli : tuple of str
         Score only these markers, and those that the model knows. By default, all.
     out : Path | None
@@ -54,14 +58,15 @@ def decode(
         check_new_folder(out)
     with ExitStack() as stack:
         acquisition = stack.enter_context(closing(Child("recorder", process.serve)))
-        acquisition.send(stream)
-        source: Source = acquisition.receive()
-        source.layout.pick(model.ch_names)
+        acquisition.send(source)
+        found: Found = acquisition.receive()
+        found.layout.pick(model.ch_names)
         store = None
         if out:
-            store = SessionStore.create(out, "decode", source, model.ch_names)
+            SessionStore.make_folder(out)
+            store = SessionStore.create(out, "decode", found, model.ch_names)
             stack.callback(store.close)
-            stack.callback(store.write_scores)
+            stack.enter_context(store.recording_into())
             model.save(out / MODEL_FILE)
         wanted = ForeignMarkers(
             markers, replace(model.classes, unlabelled=stimuli), bool(stimuli)
@@ -76,6 +81,8 @@ def decode(
             while seconds is None or time.monotonic() - began < seconds:
                 if acquisition.poll(0.1):
                     _take(acquisition.receive(), store)
+                if store and "stop" in store.take_commands():
+                    break
         except KeyboardInterrupt:
             logger.info("Stopping.")
         acquisition.send(Stop())

@@ -11,16 +11,13 @@ from c3vision import defaults
 from c3vision.collection.embedding import Embedder
 from c3vision.collection.images import find_images
 from c3vision.collection.indexing import index
-from c3vision.decoding.training import Recipe
 from c3vision.ranking.search import Search
-from c3vision.session.calibrate import calibrate
+from c3vision.session import live
 from c3vision.session.contact_sheet import Panel, draw_contact_sheet
 from c3vision.session.evidence import load_search, read_scores
+from c3vision.session.plan import Plan
 from c3vision.session.protocol import Calibration, Presentation, Protocol, Searching
-from c3vision.session.search import run_search
-from c3vision.session.sitting import Rig
 from c3vision.simulation import chips
-from c3vision.simulation.amplifier import Simulation
 from c3vision.simulation.viewer import response_gain
 from c3vision.utils.errors import InputError, listing
 from c3vision.utils.storage import check_new_folder
@@ -77,38 +74,33 @@ def demo(
     logger.info("1/3 Indexing %s.", images)
     collection = index(images, out / "collection", weights=weights)
 
-    def rig(folder: str, sitting: int) -> Rig:
-        noise = None if seed is None else 2 * seed + sitting
-        return Rig(
-            PROTOCOL,
-            None,
-            Simulation.looking_for(collection, [folder], difficulty, seed=noise),
-            headless,
-        )
-
+    common = {
+        "collection": collection.path,
+        "protocol": PROTOCOL,
+        "headless": headless,
+        "seed": seed,
+        "difficulty": difficulty,
+    }
     logger.info("2/3 Calibrating: a simulated viewer looks for %s.", practice)
-    model = calibrate(
-        collection,
-        collection.in_folders([practice]),
-        out / "calibration",
-        rig(practice, 0),
-        Recipe(defaults.DECODER),
-        seed,
+    plan = Plan.model_validate(
+        common | {"kind": "calibration", "targets": [practice], "simulate": [practice]}
     )
-    logger.info(model.summary())
+    logger.info("%s", live.run(plan, out / "calibration").splitlines()[0])
     logger.info(
         "3/3 Searching: the viewer looks for %s, and only the simulator knows.", target
     )
-    search = Search(collection, seed)
-    targets = collection.in_folders([target])
-    run_search(
-        search,
-        model,
-        out / "search",
-        rig(target, 1),
-        [images / item for item in targets[:3]],
+    previews = [images / item for item in collection.in_folders([target])[:3]]
+    plan = Plan.model_validate(
+        common
+        | {
+            "kind": "search",
+            "model": out / "calibration",
+            "simulate": [target],
+            "previews": previews,
+        }
     )
-    return _show_result(out, search, target)
+    live.run(plan, out / "search")
+    return _show_result(out, load_search(collection, [out / "search"]), target)
 
 
 def _practice_target(images: Path, target: str) -> str:

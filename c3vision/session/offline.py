@@ -14,11 +14,18 @@ from c3vision import defaults
 from c3vision.decoding.model import Model, Score
 from c3vision.decoding.training import Recipe, TrainingSet
 from c3vision.eeg.epochs import Epoch
-from c3vision.eeg.events import NAMES, Classes, Event
+from c3vision.eeg.events import Classes
 from c3vision.eeg.formats import ReadOptions, bids, open_recording
+from c3vision.eeg.formats.event_table import read_event_table
 from c3vision.eeg.recording import Recording
 from c3vision.session.scores import ScoreRow
-from c3vision.session.store import EEG_FILE, SessionStore, is_session
+from c3vision.session.store import (
+    DISCARDED,
+    UNFINISHED,
+    SessionStore,
+    Stimulus,
+    is_session,
+)
 from c3vision.utils.errors import InputError, listing
 from c3vision.utils.storage import PathLike
 from c3vision.utils.threads import parallel_map
@@ -69,7 +76,7 @@ def train(
         recipe.start_from.classes if recipe.start_from else Classes(), target, nontarget
     )
     opened = [
-        open_source(path, replace(options or ReadOptions(), events=table))
+        open_recorded(path, replace(options or ReadOptions(), events=table))
         for path, table in zip(paths, tables, strict=True)
     ]
     classes.require_both(
@@ -139,8 +146,9 @@ def replay(
     """
     path, scorer, options = Path(source), _model(model), options or ReadOptions()
     if is_session(path) and not options.events:
-        return _replay_session(path, scorer)
-    recording = open_source(path, options)
+        with closing(SessionStore.open(path)) as store:
+            return store.score_rows(_rescored(store, store.stimuli(), scorer))
+    recording = open_recorded(path, options)
     if scorer is None:
         raise InputError(f"{path} is a recording and brings no model. Give --model.")
     classes = _named(scorer.classes, target, nontarget, stimulus)
@@ -156,7 +164,7 @@ def replay(
     ]
 
 
-def open_source(path: Path, options: ReadOptions) -> Recording:
+def open_recorded(path: Path, options: ReadOptions) -> Recording:
     """Open an EEG file, a session or a BIDS folder with one recording."""
     path, *others = _expand(path)
     if others:
@@ -165,35 +173,41 @@ def open_source(path: Path, options: ReadOptions) -> Recording:
         )
     if not is_session(path):
         return open_recording(path, options)
-    recording = open_recording(path / EEG_FILE, options)
     with closing(SessionStore.open(path)) as store:
-        shown = [
-            Event(s.sample, NAMES[s.label], item=s.item)
-            for s in store.stimuli()
-            if s.sample is not None
-        ]
+        recording = store.recording()
+    if options.events:
         return replace(
             recording,
-            events=recording.events if options.events else shown,
-            simulated=store.properties["simulated"],
+            events=read_event_table(options.events, recording, options.onset_unit),
         )
+    return recording
 
 
-def _replay_session(path: Path, model: Model | None) -> list[ScoreRow]:
-    with closing(SessionStore.open(path)) as store:
-        stimuli = store.stimuli()
-        load = cache(lambda name: model or Model.load(path / name))
-        placed = {
-            at: (shown.sample, load(shown.model))
-            for at, shown in enumerate(stimuli)
-            if shown.sample is not None and (model or shown.model)
-        }
-        rows = list(placed)
-        for key, score in score_onsets(
-            open_recording(path / EEG_FILE), list(placed.values())
-        ):
-            stimuli[rows[key]] = replace(stimuli[rows[key]], score=score)
-        return store.score_rows(stimuli)
+def recover_scores(store: SessionStore) -> None:
+    """Score the stimuli that a crash left with EEG but no score."""
+    unfinished = [shown for shown in store.stimuli() if shown.score == UNFINISHED]
+    for shown in _rescored(store, unfinished, None):
+        if shown.score != UNFINISHED:
+            store.set_score(shown.serial, shown.score)
+    store.write_scores()
+
+
+def _rescored(
+    store: SessionStore, stimuli: list[Stimulus], model: Model | None
+) -> list[Stimulus]:
+    """Score stimuli with the given model, or each with the one that was in use for it."""
+    load = cache(lambda name: model or Model.load(store.path / name))
+    placed = {
+        at: (shown.sample, load(shown.model))
+        for at, shown in enumerate(stimuli)
+        if shown.sample is not None
+        and (model or shown.model)
+        and shown.score != DISCARDED
+    }
+    rows, rescored = list(placed), list(stimuli)
+    for key, score in score_onsets(store.recording(), list(placed.values())):
+        rescored[rows[key]] = replace(stimuli[rows[key]], score=score)
+    return rescored
 
 
 def score_onsets(

@@ -2,11 +2,13 @@
 
 import difflib
 import tomllib
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from c3vision.presenter.messages import Display
 from c3vision.utils.errors import InputError, listing
 from c3vision.utils.tables import read_text
 
@@ -40,6 +42,13 @@ class Presentation(_Section):
     even_luminance: bool = True
     screen: int = Field(default=0, ge=0)
     fullscreen: bool = True
+    photodiode: bool = False
+
+
+class Triggers(_Section):
+    """Hardware triggers."""
+
+    port: str = ""
 
 
 class Calibration(_Section):
@@ -47,6 +56,8 @@ class Calibration(_Section):
 
     blocks: int = Field(default=25, ge=1, le=100)
     targets_per_block: int = Field(default=2, ge=1)
+    stop_early: bool = True
+    good_auc: float = Field(default=0.9, gt=0.5, le=1)
 
 
 class Searching(_Section):
@@ -60,6 +71,7 @@ class Protocol(_Section):
     """All settings of a sitting."""
 
     presentation: Presentation = Presentation()
+    triggers: Triggers = Triggers()
     calibration: Calibration = Calibration()
     search: Searching = Searching()
 
@@ -73,6 +85,15 @@ class Protocol(_Section):
                 "presentation.block_size, or the P3 fades"
             )
         return self
+
+    def display(self, headless: bool) -> Display:
+        """Make the presenter's settings."""
+        wanted = {field.name for field in fields(Display)}
+        return Display(
+            **self.presentation.model_dump(include=wanted),
+            headless=headless,
+            trigger_port=self.triggers.port,
+        )
 
     @classmethod
     def load(cls, path: Path | None) -> Self:

@@ -37,6 +37,8 @@ class ScoreRow:
         The channels that were faulty in its epoch, and estimated from the others.
     block : int | None
         The block of a session, from 1.
+    timing : str
+        ``late`` or ``short`` if a frame was dropped; the image is then shown again.
     """
 
     onset: float
@@ -45,7 +47,8 @@ class ScoreRow:
     score: float | None
     reason: str
     repaired: str
-    block: int | None
+    block: int | None = None
+    timing: str = ""
 
     @classmethod
     def of(
@@ -54,11 +57,10 @@ class ScoreRow:
         item: str,
         label: int | None,
         score: "Score",
-        block: int | None = None,
     ) -> "ScoreRow":
         """Make a row from a decoder's outcome."""
         label = None if label is None else int(label)
-        return cls(onset, item, label, score.value, score.reason, score.repaired, block)
+        return cls(onset, item, label, score.value, score.reason, score.repaired)
 
 
 def summarise(rows: Sequence[ScoreRow]) -> str:

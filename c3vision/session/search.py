@@ -1,85 +1,101 @@
 """The closed loop: show, score, rank, and choose what to show next."""
 
 import logging
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from c3vision.collection.images import fit_within, read_image
+from c3vision.collection.store import Collection
 from c3vision.decoding.model import MODEL_FILE, Model
+from c3vision.eeg.channels import Layout
 from c3vision.presenter.messages import Notice
 from c3vision.presenter.pictures import prepare
-from c3vision.ranking.search import Search
-from c3vision.session.evidence import outcome
+from c3vision.session.evidence import load_search, outcome
+from c3vision.session.plan import Plan
 from c3vision.session.scores import RANKING_FILE, write_ranking
-from c3vision.session.sitting import INSTRUCTION, Rig, open_sitting
+from c3vision.session.sitting import Sitting, Trial
+from c3vision.session.store import SessionStore, unless_open_elsewhere
 from c3vision.utils.arrays import Pixels
 from c3vision.utils.errors import InputError
 
 logger = logging.getLogger(__name__)
 
 
-def run_search(
-    search: Search, model: Model, out: Path, rig: Rig, previews: Sequence[Path] = ()
-) -> None:
-    """Run a search live, keeping scores.csv and ranking.csv current in ``out``.
+class Searching:
+    """The steps of a live search. Its evidence is always what the session has stored."""
 
-    Parameters
-    ----------
-    search : Search
-        The collection and what is known of it. It gathers the new evidence.
-    model : Model
-        The viewer's calibration.
-    out : Path
-        The session's folder.
-    rig : Rig
-        Protocol, stream and screen.
-    previews : sequence of Path
-        Pictures that show the viewer what to look for. They are not evidence.
-    """
-    shown, plan = rig.protocol.presentation, rig.protocol.search
-    examples, _ = prepare(
-        [_read_preview(path, shown.image_size) for path in previews], False
-    )
-    if model.validation and not model.validation.usable:
-        logger.warning(model.summary())
-    with open_sitting(out, search.collection, rig, model) as sitting:
-        sitting.use(model, MODEL_FILE)
-        wanted = (
-            "pictures like these" if examples else "the pictures that you are after"
+    def __init__(self, plan: Plan, collection: Collection) -> None:
+        if plan.model is None:
+            raise InputError("A search needs a calibration. Give --model.")
+        self.plan, self.collection = plan, collection
+        self._model = Model.load(plan.model)
+        self.settings = self._model.settings
+        self._search = load_search(
+            collection, [], plan.verdicts, plan.prior, plan.method, plan.seed
         )
-        text = f"Look for {wanted}.\n{INSTRUCTION}"
-        sitting.notify(Notice(text, shown.preview, shown.wait_for_key, examples))
-        for number in range(1, plan.blocks + 1):
-            stimuli = sitting.show(search.next_block(shown.block_size))
-            scored = [
-                (s.item, s.score.value) for s in stimuli if s.score.value is not None
-            ]
-            search.add_scores(
-                [item for item, _ in scored], [score for _, score in scored]
+        size = plan.protocol.presentation.image_size
+        self._previews, _ = prepare(
+            [_read_preview(path, size) for path in plan.previews], False
+        )
+        if not self._model.validation.usable:
+            logger.warning("%s", self._model.summary())
+
+    def channels(self, layout: Layout) -> tuple[str, ...]:
+        """Name the channels to decode."""
+        return self._model.ch_names
+
+    def examples(self, sitting: Sitting) -> list[Pixels]:
+        """Give the pictures that show the viewer what to look for."""
+        return self._previews
+
+    def begin(self, sitting: Sitting) -> None:
+        """Set up the scoring of the first block."""
+        sitting.use(self._model, MODEL_FILE)
+
+    def next_block(self) -> list[Trial]:
+        """Choose what to show."""
+        return [
+            (item, None)
+            for item in self._search.next_block(
+                self.plan.protocol.presentation.block_size
             )
-            over = (
-                sitting.stopped
-                or number == plan.blocks
-                or (plan.stop_early and search.finished)
-            )
-            if (
-                not over
-            ):  # The table is written, and the next block read, during the break.
-                sitting.notify(
-                    Notice(
-                        f"Block {number} done. Rest your eyes.",
-                        shown.rest,
-                        shown.wait_for_key,
-                    )
-                )
-            write_ranking(out / RANKING_FILE, search.ranking())
-            logger.info(
-                "Block %d: %d images scored. %s", number, len(scored), outcome(search)
-            )
-            if over:
-                break
+        ]
+
+    def catch_up(self, store: SessionStore) -> bool:
+        """Take in what is stored, and tell whether the search is over."""
+        scored = [shown for shown in store.stimuli() if shown.score.value is not None]
+        self._search.forget_scores()
+        self._search.add_scores(
+            [s.item for s in scored], np.array([s.score.value for s in scored])
+        )
+        limits = self.plan.protocol.search
+        return store.n_done >= limits.blocks or (
+            limits.stop_early and self._search.finished
+        )
+
+    def review(self, sitting: Sitting) -> bool:
+        """Weigh a finished block, begin the break, and tell whether the search is over."""
+        over, shown = self.catch_up(sitting.store), self.plan.protocol.presentation
+        if not over:
+            text = f"Block {sitting.store.n_done} done. Rest your eyes."
+            sitting.notify(Notice(text, shown.rest, shown.wait_for_key))
+        sitting.say(f"Block {sitting.store.n_done}. {outcome(self._search)}")
+        return over
+
+    def prepare(self, sitting: Sitting) -> None:
+        """Do the slow work during the break."""
+        self._write_ranking(sitting.store)
+
+    def conclude(self, store: SessionStore) -> str:
+        """Leave the final ranking, and say what was found."""
+        self.catch_up(store)
+        self._write_ranking(store)
+        return f"{outcome(self._search)}\nThe ranking is {store.path / RANKING_FILE}."
+
+    def _write_ranking(self, store: SessionStore) -> None:
+        with unless_open_elsewhere(RANKING_FILE):
+            write_ranking(store.path / RANKING_FILE, self._search.ranking())
 
 
 def _read_preview(path: Path, size: int) -> Pixels:

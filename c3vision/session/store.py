@@ -1,13 +1,21 @@
 """A session as it lies on disk. docs/formats.md describes the files."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from c3vision.acquisition.messages import Onset, Source
+import filelock
+
+from c3vision.acquisition.messages import Found, Onset
 from c3vision.decoding.model import Score
+from c3vision.eeg.channels import Layout
+from c3vision.eeg.events import NAMES, Event
+from c3vision.eeg.recorder import read_back
+from c3vision.eeg.recording import Recording
 from c3vision.session.scores import SCORES_FILE, ScoreRow, write_scores
 from c3vision.utils.errors import InputError
 from c3vision.utils.storage import Database, check_new_folder
@@ -15,12 +23,17 @@ from c3vision.utils.storage import Database, check_new_folder
 FORMAT_VERSION = 1
 DATABASE = "session.sqlite"
 EEG_FILE = "eeg.vhdr"
+UNFINISHED = Score(None, "the sitting ended first")
+DISCARDED = Score(None, "its block was repeated")
+_LOCK = "session.lock"
 _SCHEMA = """
 CREATE TABLE stimuli (
     serial INTEGER PRIMARY KEY, block INTEGER NOT NULL, item TEXT NOT NULL,
-    label INTEGER, model TEXT, duration REAL, sample INTEGER, score REAL, reason TEXT,
-    repaired TEXT
+    label INTEGER, model TEXT, duration REAL, timing TEXT, sample INTEGER,
+    score REAL, reason TEXT, repaired TEXT
 );
+CREATE TABLE blocks (block INTEGER PRIMARY KEY, state TEXT NOT NULL, auc REAL);
+CREATE TABLE commands (command TEXT NOT NULL);
 """
 
 logger = logging.getLogger(__name__)
@@ -36,6 +49,7 @@ class Stimulus:
     label: int | None
     model: str | None
     duration: float | None
+    timing: str
     sample: int | None
     score: Score
 
@@ -57,24 +71,29 @@ class SessionStore:
         cls,
         path: Path,
         kind: str,
-        source: Source,
+        found: Found,
         ch_names: Sequence[str],
         **properties: Any,
     ) -> "SessionStore":
-        """Start a session in a new folder, which only its owner can read."""
-        check_new_folder(path)
-        path.mkdir(parents=True, exist_ok=True)
-        path.chmod(0o700)
+        """Start a session in a folder from `make_folder`."""
         properties |= {
             "kind": kind,
-            "simulated": source.simulated,
-            "sfreq": source.layout.sfreq,
+            "simulated": found.simulated,
+            "layout": asdict(found.layout),
             "ch_names": ch_names,
         }
         return cls(
             path,
             Database.create(path / DATABASE, FORMAT_VERSION, _SCHEMA, **properties),
         )
+
+    @staticmethod
+    def make_folder(path: Path) -> None:
+        """Make a new folder that only its owner can read."""
+        check_new_folder(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.mkdir(0o700, exist_ok=True)
+        path.chmod(0o700)
 
     @classmethod
     def open(cls, path: Path) -> "SessionStore":
@@ -90,101 +109,190 @@ class SessionStore:
         """Close the database."""
         self._database.close()
 
+    @contextmanager
+    def recording_into(self) -> Iterator[None]:
+        """Hold the session for a live sitting, and leave its tables current."""
+        try:
+            lock = filelock.FileLock(self.path / _LOCK).acquire(timeout=1)
+        except filelock.Timeout:
+            raise InputError(
+                f"{self.path} is running now. Stop it first, with `c3vision control`."
+            ) from None
+        with lock:
+            # In this mode no reader, such as the console, can hold up a write.
+            self._database.execute("PRAGMA journal_mode = WAL")
+            self.take_commands()
+            try:
+                yield
+            finally:
+                with suppress(
+                    OSError, sqlite3.Error
+                ):  # The cause is already on its way.
+                    self.write_scores()
+                    self._database.execute("PRAGMA busy_timeout = 500")
+                    self._database.execute("PRAGMA journal_mode = DELETE")
+
+    @property
+    def running(self) -> bool:
+        """Whether a sitting is recording into it now."""
+        try:
+            with filelock.FileLock(self.path / _LOCK, timeout=0):
+                return False
+        except filelock.Timeout:
+            return True
+        except OSError:  # A copy that cannot be written to.
+            return False
+
     @property
     def properties(self) -> dict[str, Any]:
-        """What was set up and measured at the start."""
+        """What was set up and measured, and the latest ``note`` for the operator."""
         return self._database.properties()
 
-    def plan_block(
-        self, items: Sequence[str], labels: Sequence[bool | None], model: str | None
-    ) -> tuple[int, range]:
-        """Note what is about to be shown, and return the block's number and serials."""
-        query = "SELECT coalesce(max(block) + 1, 1), count(*) FROM stimuli"
-        block, first = self._database.execute(query).fetchone()
-        serials = range(first, first + len(items))
+    def set_properties(self, **values: Any) -> None:
+        """Store properties."""
         with self._database:
-            self._database.executemany(
-                "INSERT INTO stimuli (serial, block, item, label, model) VALUES (?, "
-                "?, ?, ?, ?)",
-                [
-                    (at, block, *row, model)
-                    for at, *row in zip(serials, items, labels, strict=True)
-                ],
-            )
-        return block, serials
+            self._database.set_properties(**values)
+
+    @property
+    def layout(self) -> Layout:
+        """The recorded channels."""
+        stored = self.properties["layout"]
+        return Layout(
+            str(self.path),
+            stored["sfreq"],
+            tuple(stored["names"]),
+            tuple(stored["eeg"]),
+        )
+
+    def recording(self) -> Recording:
+        """Open the EEG so far, with an event for each stimulus that counts."""
+        events = [
+            Event(s.sample, NAMES[s.label], item=s.item)
+            for s in self.stimuli()
+            if s.sample is not None and s.score != DISCARDED
+        ]
+        recording = read_back(self.path / EEG_FILE, self.layout)
+        return replace(recording, events=events, simulated=self.properties["simulated"])
+
+    def blocks(self) -> list[tuple[int, str, float | None]]:
+        """List each block's number, state (begun, done or discarded) and AUC so far."""
+        return self._database.execute("SELECT * FROM blocks ORDER BY block").fetchall()
+
+    @property
+    def n_done(self) -> int:
+        """How many blocks were shown to their end, and count."""
+        return sum(state == "done" for _, state, _ in self.blocks())
+
+    def begin_block(self) -> int:
+        """Open a block, and return its number."""
+        self._write("INSERT INTO blocks (state) VALUES ('begun')", [()])
+        return self.blocks()[-1][0]
+
+    def set_block(self, block: int, state: str) -> None:
+        """Note that a block is done, or discarded."""
+        self._write("UPDATE blocks SET state = ? WHERE block = ?", [(state, block)])
+
+    def set_auc(self, block: int, auc: float) -> None:
+        """Note the cross-validated AUC of a calibration up to a block."""
+        self._write("UPDATE blocks SET auc = ? WHERE block = ?", [(auc, block)])
+
+    def plan(
+        self, block: int, trials: Sequence[tuple[str, bool | None]], model: str | None
+    ) -> range:
+        """Note the items and labels that are about to be shown, and return their serials."""
+        (first,) = self._database.execute("SELECT count(*) FROM stimuli").fetchone()
+        self._write(
+            "INSERT INTO stimuli (serial, block, item, label, model) VALUES "
+            "(?,?,?,?,?)",
+            [(at, block, *trial, model) for at, trial in enumerate(trials, first)],
+        )
+        return range(first, first + len(trials))
 
     def add_stimulus(self, onset: Onset, model: str) -> None:
         """Note a stimulus that another program has shown."""
-        with self._database:
-            self._database.execute(
-                "INSERT INTO stimuli (serial, block, item, label, model, sample) "
-                "VALUES (?, 1, ?, ?, ?, ?)",
-                [onset.serial, onset.text, onset.label, model, onset.sample],
-            )
+        self.plan(1, [(onset.text, onset.label)], model)
+        self.set_sample(onset.serial, onset.sample)
 
-    def set_durations(self, serials: range, durations: Sequence[float]) -> None:
-        """Note how long each image that was shown stayed on the screen."""
-        with self._database:
-            self._database.executemany(
-                "UPDATE stimuli SET duration = ? WHERE serial = ?",
-                zip(durations, serials, strict=False),
-            )
+    def set_shown(
+        self, serials: range, durations: list[float], faults: list[str]
+    ) -> None:
+        """Note how long each image stayed on the screen, and whether late or short."""
+        query = "UPDATE stimuli SET duration = ?, timing = ? WHERE serial = ?"
+        self._write(query, list(zip(durations, faults, serials, strict=False)))
 
-    def set_sample(self, serial: int, sample: int) -> None:
+    def set_sample(self, serial: int, sample: int | None) -> None:
         """Note where in the recording an image appeared."""
-        with self._database:
-            self._database.execute(
-                "UPDATE stimuli SET sample = ? WHERE serial = ?", [sample, serial]
-            )
+        self._write(
+            "UPDATE stimuli SET sample = ? WHERE serial = ?", [(sample, serial)]
+        )
 
     def set_score(self, serial: int, score: Score) -> None:
         """Note an image's score, or why it has none."""
-        with self._database:
-            self._database.execute(
-                "UPDATE stimuli SET score = ?, reason = ?, repaired = ? WHERE serial "
-                "= ?",
-                [score.value, score.reason, score.repaired, serial],
-            )
+        query = "UPDATE stimuli SET score=?, reason=?, repaired=? WHERE serial=?"
+        self._write(query, [(score.value, score.reason, score.repaired, serial)])
 
-    def stimuli(self, block: int | None = None) -> list[Stimulus]:
-        """List what was shown, in one block or in all, in order."""
+    def send_command(self, command: str) -> None:
+        """Leave a command for the sitting that is running."""
+        self._write("INSERT INTO commands VALUES (?)", [(command,)])
+
+    def take_commands(self) -> list[str]:
+        """Return the commands that are waiting, and remove them."""
+        rows = self._database.execute("SELECT rowid, command FROM commands").fetchall()
+        if rows:
+            self._write(
+                "DELETE FROM commands WHERE rowid = ?", [row[:1] for row in rows]
+            )
+        return [command for _, command in rows]
+
+    def stimuli(self) -> list[Stimulus]:
+        """List what was shown, in order."""
+        discarded = {block for block, state, _ in self.blocks() if state == "discarded"}
         rows = self._database.execute(
             """SELECT * FROM stimuli WHERE coalesce(duration, sample, reason) IS NOT NULL
-            AND block = coalesce(?, block) ORDER BY serial""",
-            [block],
+            ORDER BY serial"""
         )
-        unfinished = Score(None, "the sitting ended first")
-        return [
-            Stimulus(
-                serial,
-                block,
-                item,
-                label,
-                model,
-                duration,
-                sample,
-                unfinished if outcome[1] is None else Score(*outcome),
+        stimuli = []
+        for serial, block, item, label, model, duration, timing, sample, *kept in rows:
+            score = UNFINISHED if kept[1] is None else Score(*kept)
+            score = DISCARDED if block in discarded else score
+            stimuli.append(
+                Stimulus(
+                    serial,
+                    block,
+                    item,
+                    label,
+                    model,
+                    duration,
+                    timing or "",
+                    sample,
+                    score,
+                )
             )
-            for serial, block, item, label, model, duration, sample, *outcome in rows
-        ]
+        return stimuli
 
     def write_scores(self) -> None:
         """Bring scores.csv up to date."""
-        try:
+        with unless_open_elsewhere(SCORES_FILE):
             write_scores(self.path / SCORES_FILE, self.score_rows(self.stimuli()))
-        except PermissionError:  # On Windows, while a spreadsheet has it open.
-            logger.warning(
-                "%s is open elsewhere; close it to let it update.", SCORES_FILE
-            )
 
     def score_rows(self, stimuli: Sequence[Stimulus]) -> list[ScoreRow]:
         """Make the rows of scores.csv. One with no EEG repeats the onset before it."""
-        sfreq, sample, rows = self.properties["sfreq"], 0, []
+        sfreq, sample, rows = self.layout.sfreq, 0, []
         for shown in stimuli:
             sample = sample if shown.sample is None else shown.sample
-            rows.append(
-                ScoreRow.of(
-                    sample / sfreq, shown.item, shown.label, shown.score, shown.block
-                )
-            )
+            row = ScoreRow.of(sample / sfreq, shown.item, shown.label, shown.score)
+            rows.append(replace(row, block=shown.block, timing=shown.timing))
         return rows
+
+    def _write(self, query: str, rows: Sequence[Sequence[object]]) -> None:
+        with self._database:
+            self._database.executemany(query, rows)
+
+
+@contextmanager
+def unless_open_elsewhere(name: str) -> Iterator[None]:
+    """Carry on if a table cannot be replaced, as on Windows while a spreadsheet has it."""
+    try:
+        yield
+    except PermissionError:
+        logger.warning("%s is open elsewhere; close it to let it update.", name)

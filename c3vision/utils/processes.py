@@ -62,10 +62,7 @@ class Child:
         try:
             message = self._pipe.recv()
         except (EOFError, OSError) as error:
-            raise RigError(
-                f"The {self._name} process ended unexpectedly. What was recorded is "
-                "kept; start again with another --out."
-            ) from error
+            raise RigError(f"The {self._name} process ended unexpectedly.") from error
         if isinstance(message, Exception):
             raise message
         return message

@@ -33,10 +33,7 @@ class Table:
 
     def texts(self, name: str) -> list[str]:
         """Return a column, without the guard that `write_table` adds."""
-        return [
-            cell[1:] if cell.startswith("'") and _NEEDS_GUARD.match(cell) else cell
-            for cell in self.columns[name]
-        ]
+        return list(map(_unguard, self.columns[name]))
 
     def flags(self, name: str) -> list[bool | None] | None:
         """Return a column of yes and no, with None where empty; None if it holds more."""
@@ -158,17 +155,32 @@ def _collect(
 
 
 def write_table(
-    path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]
+    path: Path,
+    header: Sequence[str],
+    rows: Iterable[Iterable[object]],
+    separator: str = ",",
 ) -> None:
     """Write CSV. Text that a spreadsheet would run as a formula gets a leading '."""
     with (
         replacing(path) as scratch,
         scratch.open("w", encoding="utf-8", newline="") as file,
     ):
-        writer = csv.writer(file)
+        writer = csv.writer(file, delimiter=separator, lineterminator="\n")
         writer.writerow(header)
         writer.writerows(map(_guard, row) for row in rows)
 
 
 def _guard(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _NEEDS_GUARD.match(cell) else cell
+
+
+def _unguard(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _NEEDS_GUARD.match(cell) else cell
+
+
+def read_first_rows(path: Path, count: int) -> list[list[str]]:
+    """Read the start of a table from `write_table`, however long it is."""
+    with path.open(encoding="utf-8", newline="") as file:
+        return [
+            list(map(_unguard, row)) for row in islice(csv.reader(file), 1, count + 1)
+        ]

@@ -78,11 +78,11 @@ def test_the_path_is_causal():
 
 def test_no_epoch_is_cut_across_a_gap():
     epocher = Epocher(SETTINGS, 256)
-    for key, onset in enumerate([0, 400, 520, 1000]):
+    for key, onset in enumerate([0, 400, 520, 1000, 2000]):
         epocher.add_onset(key, onset)
     epochs = epocher.push(np.zeros((512, 1))) + epocher.restart()
     epochs += epocher.push(np.full((512, 1), 5e3)) + epocher.finish()
-    assert [epoch.reason for epoch in epochs] == ["", GAP, "", NO_EEG]
+    assert [epoch.reason for epoch in epochs] == ["", GAP, "", GAP, NO_EEG]
     assert not epochs[2].data.any()
 
 

@@ -9,38 +9,18 @@ import numpy as np
 import pytest
 from PIL import Image
 from sklearn.metrics import average_precision_score, roc_auc_score
-from support import column, command, read_csv, refusal, run, write_protocol
+from support import (
+    assert_replay_is_live,
+    column,
+    command,
+    read_csv,
+    refusal,
+    run,
+    started,
+    write_protocol,
+)
 
 from c3vision import lsl
-
-
-@pytest.fixture(scope="module")
-def calibration(collection, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("live")
-    protocol = write_protocol(folder / "p.toml", blocks=4, block_size=40, targets=5)
-    log = run(
-        *(
-            "calibrate",
-            collection.path,
-            "--target",
-            "tanks",
-            "--out",
-            folder / "calibration",
-        ),
-        *("--protocol", protocol, "--simulate", "--difficulty", "easy", "--headless"),
-    )
-    return folder / "calibration", log
-
-
-def assert_replay_is_live(session, out):
-    run("replay", session, "--out", out)
-    live, replayed = read_csv(session / "scores.csv"), read_csv(out)
-    np.testing.assert_allclose(
-        column(replayed, "score"), column(live, "score"), atol=1e-6
-    )
-    assert [row | {"score": 0} for row in replayed] == [
-        row | {"score": 0} for row in live
-    ]
 
 
 def test_calibration(calibration, tmp_path):
@@ -53,7 +33,7 @@ def test_calibration(calibration, tmp_path):
     assert [row["reason"] for row in rows[:80]] == ["no model yet"] * 80
     assert "Block 4 of 4. The targets ranked" in log
     assert "simulated" in log
-    assert_replay_is_live(session, tmp_path / "replay.csv")
+    assert_replay_is_live(session)
 
     raw = mne.io.read_raw(session / "eeg.vhdr", verbose="error")
     assert (raw.info["sfreq"], len(raw.ch_names), raw.ch_names[:2]) == (
@@ -87,12 +67,10 @@ def test_search_with_a_simulator_of_its_own(collection, calibration, tmp_path):
     search = command(
         "search", collection.path, "--model", calibration[0], "--out", tmp_path / "s"
     )
-    with subprocess.Popen(simulate, stdout=subprocess.PIPE) as simulator:
+    with started(simulate, stdout=subprocess.PIPE) as simulator:
         try:
             simulator.stdout.readline()
-            with subprocess.Popen(
-                [*search, "--protocol", protocol, "--headless"]
-            ) as searcher:
+            with started([*search, "--protocol", protocol, "--headless"]) as searcher:
                 markers, scores = (
                     lsl.open_inlet(pylsl.resolve_byprop("name", name, timeout=60)[0])
                     for name in (lsl.MARKER_STREAM, lsl.SCORE_STREAM)
@@ -120,7 +98,7 @@ def test_search_with_a_simulator_of_its_own(collection, calibration, tmp_path):
         sorted(row["item"] for row in read_csv(tmp_path / "s/ranking.csv"))
         == collection.ids
     )
-    assert_replay_is_live(tmp_path / "s", tmp_path / "replay.csv")
+    assert_replay_is_live(tmp_path / "s")
 
 
 @pytest.mark.timeout(420)

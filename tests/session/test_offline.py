@@ -6,7 +6,7 @@ import mne
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
-from support import column, command, read_csv, refusal, run
+from support import column, command, read_csv, refusal, run, started
 
 import c3vision
 
@@ -67,7 +67,7 @@ def test_scores_use_neither_labels_nor_channel_order_nor_later_eeg(
     assert (rows[-1]["label"], rows[-1]["score"], rows[-1]["reason"]) == (
         "",
         "",
-        "no EEG for this epoch",
+        "the EEG breaks off",
     )
 
 
@@ -107,7 +107,7 @@ def test_played_through_lsl_it_scores_alike(runs, model, tmp_path):
     decode = command(
         "decode", "--model", model, "--out", tmp_path / "s", "--seconds", 11
     )
-    with subprocess.Popen(play, stderr=subprocess.PIPE) as player:
+    with started(play, stderr=subprocess.PIPE) as player:
         player.stderr.readline()
         subprocess.run(decode, check=True)
     live, offline = read_csv(tmp_path / "s/scores.csv"), c3vision.replay(runs[5], model)

@@ -61,7 +61,7 @@ def read(path: Path, trigger_mask: int) -> Recording | None:
         first, last = start // per_record, -(-stop // per_record)
         with path.open("rb") as file:
             file.seek(first_byte + first * record_bytes - 1)
-            counts = _decode(file.read((last - first) * record_bytes + 1))
+            counts = decode_int24(file.read((last - first) * record_bytes + 1))
         by_channel = counts.reshape(-1, n_channels, per_record).swapaxes(0, 1)[channels]
         skip = start - first * per_record
         samples = (
@@ -92,10 +92,10 @@ def read(path: Path, trigger_mask: int) -> Recording | None:
 
 def _read_at(file: BinaryIO, place: int, count: int) -> Ints:
     file.seek(place)
-    return _decode(file.read(3 * count + 1))
+    return decode_int24(file.read(3 * count + 1))
 
 
-def _decode(data: bytes) -> Ints:
+def decode_int24(data: bytes) -> Ints:
     """Read 24-bit integers from bytes that begin one early, as the tops of 32-bit ones."""
     words: Ints = np.ndarray(len(data) // 3, "<i4", data, strides=(3,))
     return words >> 8

@@ -12,7 +12,7 @@ import numpy as np
 from c3vision import lsl
 from c3vision.eeg.channels import Layout, microvolts_per_unit
 from c3vision.eeg.clock import SampleClock
-from c3vision.eeg.events import Event
+from c3vision.eeg.events import UNLABELLED, Event
 from c3vision.eeg.formats import triggers
 from c3vision.eeg.recording import Recording
 from c3vision.utils.arrays import Floats
@@ -128,6 +128,8 @@ def _true_rate(stream: Any) -> float:
 def _markers(stream: Any) -> list[tuple[float, str]]:
     values = [sample[0] for sample in stream["time_series"]]
     sampled = float(_field(stream["info"], "nominal_srate")) > 0
+    if _field(stream["info"], "name") == lsl.MARKER_STREAM:
+        values = [UNLABELLED] * len(values)
     return [
         (stamp, value if isinstance(value, str) else f"{value:g}")
         for stamp, value in zip(stream["time_stamps"].tolist(), values, strict=True)

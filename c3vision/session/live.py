@@ -1,0 +1,202 @@
+"""Running a plan block by block, from its start or from wherever it was cut off."""
+
+import logging
+import sqlite3
+from contextlib import ExitStack
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+
+from c3vision.acquisition.messages import Start
+from c3vision.collection.store import Collection
+from c3vision.presenter.messages import Notice
+from c3vision.session.calibrate import Calibrating
+from c3vision.session.offline import recover_scores
+from c3vision.session.plan import Plan
+from c3vision.session.rig import Rig, display_delay
+from c3vision.session.search import Searching
+from c3vision.session.sitting import Sitting, Trial
+from c3vision.session.store import EEG_FILE, SessionStore
+from c3vision.simulation.amplifier import Simulation
+from c3vision.utils.errors import InputError, RigError
+from c3vision.utils.storage import check_new_folder
+
+Task = Calibrating | Searching
+_INSTRUCTION = "Keep your eyes on the centre, and count them silently."
+_MAKE_UP_PADDING = 10
+_MOST_AGAIN = 50
+
+logger = logging.getLogger(__name__)
+
+
+def run(plan: Plan, out: Path) -> str:
+    """Run a new sitting in a new folder, and return its outcome.
+
+    The folder is made only once the inputs, the stream and the screen have passed their checks.
+    """
+    check_new_folder(out)
+    task = _task(plan)
+    with ExitStack() as stack:
+        rig = _rig(stack, task)
+        ch_names = task.channels(rig.found.layout)
+        rig.found.layout.pick(ch_names)
+        rig.open_screen()
+        SessionStore.make_folder(out)
+        stored = plan.keep_inputs(out).model_dump(mode="json")
+        store = SessionStore.create(out, plan.kind, rig.found, ch_names, plan=stored)
+        stack.callback(store.close)
+        stack.enter_context(store.recording_into())
+        return _sit(task, store, rig)
+
+
+def resume(session: Path, *, headless: bool = False, stream: str | None = None) -> str:
+    """Carry on with a sitting that was stopped or has crashed, and return its outcome.
+
+    Stimuli whose EEG was recorded but not yet scored are scored first. A block that was
+    cut short keeps its scores, and does not count toward the number of blocks.
+    """
+    with ExitStack() as stack:
+        store = SessionStore.open(session)
+        stack.callback(store.close)
+        stack.enter_context(store.recording_into())
+        recover_scores(store)
+        if "plan" not in store.properties:
+            return "The scores are up to date. To decode more, run `c3vision decode` again."
+        plan = Plan.model_validate(store.properties["plan"]).within(session)
+        task = _task(
+            plan.model_copy(
+                update={
+                    "headless": headless,
+                    "source": replace(plan.source, stream=stream or plan.source.stream),
+                }
+            )
+        )
+        if task.catch_up(store):
+            return task.conclude(store)
+        rig, recorded = _rig(stack, task), store.layout
+        found = rig.found.layout
+        if (found.names, found.sfreq, rig.found.simulated) != (
+            recorded.names,
+            recorded.sfreq,
+            store.properties["simulated"],
+        ):
+            raise InputError(
+                f"{found.source} has {len(found.names)} channels at {found.sfreq:g} "
+                f"Hz, and is not the source of {session} ({len(recorded.names)} at "
+                f"{recorded.sfreq:g} Hz). Set the amplifier as it was."
+            )
+        rig.open_screen()
+        return _sit(task, store, rig)
+
+
+def _task(plan: Plan) -> Task:
+    collection = Collection.open(plan.collection)
+    collection.check_sources()
+    return (Calibrating if plan.kind == "calibration" else Searching)(plan, collection)
+
+
+def _rig(stack: ExitStack, task: Task) -> Rig:
+    plan, simulation = task.plan, None
+    if plan.simulate:
+        simulation = Simulation.looking_for(
+            task.collection, plan.simulate, plan.difficulty
+        )
+    return Rig(stack, plan.source, plan.protocol.display(plan.headless), simulation)
+
+
+def _sit(task: Task, store: SessionStore, rig: Rig) -> str:
+    layout, earlier = rig.found.layout, store.properties
+    # A delay that is measured halfway must not shift the later epochs against the earlier.
+    delay = earlier.get("delay", display_delay(rig.display, rig.timing))
+    runs = [
+        *earlier.get("runs", []),
+        asdict(rig.timing) | {"headless": rig.display.headless},
+    ]
+    store.set_properties(runs=runs, delay=delay)
+    logger.info(
+        "%s: %d EEG channels at %g Hz%s. %s%s.",
+        layout.source,
+        len(layout.eeg),
+        layout.sfreq,
+        ", simulated" * rig.found.simulated,
+        rig.timing.summary(),
+        f"; onsets are moved by the display's {delay * 1000:.1f} ms" if delay else "",
+    )
+    sitting = Sitting(
+        store, rig, task.collection, task.plan.protocol.presentation, task.settings.tmax
+    )
+    way_on = f"What was recorded is kept; carry on with `c3vision resume {store.path}`."
+    try:
+        try:
+            start = Start(
+                store.path / EEG_FILE,
+                rig.markers(delay or 0.0),
+                tuple(earlier["ch_names"]),
+                task.settings,
+                send_epochs=isinstance(task, Calibrating),
+            )
+            rig.acquisition.send(start)
+            _show_blocks(task, sitting)
+        finally:
+            sitting.finish()
+    except KeyboardInterrupt:
+        logger.warning("Interrupted. %s", way_on)
+        raise
+    except RigError as error:
+        raise RigError(f"{error} {way_on}") from error
+    except (OSError, sqlite3.Error) as error:
+        raise RigError(
+            f"The sitting could not be written ({error}). Free some disk space. "
+            f"{way_on}"
+        ) from error
+    if sitting.stopped:
+        logger.info("Stopped. %s", way_on)
+    outcome = task.conclude(store)
+    store.set_properties(note=outcome)
+    return outcome
+
+
+def _show_blocks(task: Task, sitting: Sitting) -> None:
+    store, shown = sitting.store, task.plan.protocol.presentation
+    task.begin(sitting)
+    examples = task.examples(sitting)
+    wanted = "pictures like these" if examples else "the pictures that you are after"
+    sitting.notify(
+        Notice(
+            f"Look for {wanted}.\n{_INSTRUCTION}",
+            shown.preview,
+            shown.wait_for_key,
+            examples,
+        )
+    )
+    latest: list[Trial] = []
+    over, random = False, np.random.default_rng(task.plan.seed)
+    while not (over or sitting.stopped):
+        if sitting.repeat and latest:
+            store.set_block(store.blocks()[-1][0], "discarded")
+            trials, sitting.again = latest, []
+        else:
+            trials = _with_again(task.next_block(), sitting, random)
+        sitting.repeat, n_blocks = False, len(store.blocks())
+        sitting.show(trials)
+        latest = trials if len(store.blocks()) > n_blocks else latest
+        if not (sitting.stopped or sitting.repeat):
+            over = task.review(sitting)
+            if not over:
+                task.prepare(sitting)
+    if sitting.again and not sitting.stopped:
+        # Alone, a few images would draw another response than they do within a stream.
+        sitting.show(_with_again(task.next_block()[:_MAKE_UP_PADDING], sitting, random))
+    sitting.wait()
+
+
+def _with_again(
+    trials: list[Trial], sitting: Sitting, random: np.random.Generator
+) -> list[Trial]:
+    """Put the images that must be shown again in among a block, after its first few."""
+    trials, most = list(trials), _MOST_AGAIN
+    for trial in sitting.again[:most]:
+        trials.insert(int(random.integers(min(5, len(trials)), len(trials) + 1)), trial)
+    sitting.again = sitting.again[most:]
+    return trials

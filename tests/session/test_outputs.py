@@ -1,0 +1,153 @@
+"""The report, the BIDS export and the console."""
+
+import json
+import shutil
+import subprocess
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+
+import mne
+import mne_bids
+import numpy as np
+import pytest
+from PyQt6.QtCore import Qt
+from support import press, refusal, run, stimuli, write_protocol
+
+import c3vision
+from c3vision.gui.console import Console
+from c3vision.gui.setup import SIMULATED
+from c3vision.session.monitor import ERP_SETTINGS, Monitor, erp_channel
+from c3vision.utils.tables import write_table
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(path.read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, text):
+        self.text += text
+
+
+def test_the_report_stands_alone_and_keeps_names_as_text(calibration, tmp_path):
+    session = shutil.copytree(calibration[0], tmp_path / "Jane Doe")
+    name = '<script>alert("&")</script>.jpg'
+    write_table(
+        session / "ranking.csv",
+        ["rank", "item", "probability"],
+        [[1, "tanks/000.jpg", 0.9], [2, name, 0.5]],
+    )
+    run("report", session)
+    page = Page(session / "report.html")
+    pictures = [attributes["src"] for tag, attributes in page.tags if tag == "img"]
+    assert len(pictures) == 6 and all(
+        source.startswith("data:image/") for source in pictures
+    )
+    assert not {"script", "link", "a"} & {tag for tag, _ in page.tags}
+    for text in (
+        name,
+        "simulated",
+        "timing is not valid",
+        "Forward models",
+        "Cross-validated AUC",
+    ):
+        assert text in page.text
+    assert "Jane" not in page.text
+
+
+def test_erps_grow_to_the_same_averages_and_show_the_p3(calibration):
+    whole, growing, shown = (
+        Monitor(calibration[0]),
+        Monitor(calibration[0]),
+        stimuli(calibration[0]),
+    )
+    expected = whole.erps(shown)
+    for _ in range(30):
+        found = growing.erps(shown, 2)
+    assert {name: count for name, (count, _) in found.items()} == {
+        "nontarget": 140,
+        "target": 20,
+    }
+    np.testing.assert_allclose(found["target"][1], expected["target"][1], atol=1e-6)
+    difference = (found["target"][1] - found["nontarget"][1])[
+        erp_channel(whole.layout.eeg_names)
+    ]
+    assert (
+        difference[(ERP_SETTINGS.times > 0.4) & (ERP_SETTINGS.times < 0.55)].mean() > 0
+    )
+
+
+def test_bids(calibration, tmp_path):
+    root = tmp_path / "bids"
+    assert "not a BIDS label" in refusal(
+        "bids", calibration[0], "--out", root, "--subject", "Jane Doe"
+    )
+    for _ in range(2):
+        run("bids", calibration[0], "--out", root, "--subject", "07", "--mains", 50)
+    validator = shutil.which("bids-validator-deno", path=Path(sys.executable).parent)
+    result = subprocess.run(
+        [validator, root, "--format", "json"], capture_output=True, text=True
+    )
+    assert [
+        issue
+        for issue in json.loads(result.stdout)["issues"]["issues"]
+        if issue["severity"] == "error"
+    ] == []
+    assert result.returncode == 0
+
+    path = mne_bids.BIDSPath("07", task="calibration", run=2, datatype="eeg", root=root)
+    with mne.use_log_level("error"):
+        raw = mne_bids.read_raw_bids(path)
+    assert (raw.annotations.description == "target").sum() == 20
+    assert raw.info["meas_date"] is None
+    exported, original = (
+        c3vision.replay(source, calibration[0])
+        for source in (raw.filenames[0], calibration[0])
+    )
+    assert [(row.item, row.label) for row in exported] == [
+        (row.item, row.label) for row in original
+    ]
+    assert [row.score for row in exported] == pytest.approx(
+        [row.score for row in original], abs=1e-6
+    )
+
+
+def test_the_console_starts_watches_and_stops_a_search(
+    qtbot, collection, calibration, tmp_path, xvfb
+):
+    console = Console(None)
+    qtbot.addWidget(console)
+    console.show()
+    setup = console.setup
+    setup.kind.setCurrentText("search")
+    setup.stream.setCurrentText(SIMULATED)
+    setup.collection.setText(str(collection.path))
+    setup.target.setCurrentText("boats")
+    setup.protocol.setText(str(write_protocol(tmp_path / "p.toml", blocks=50)))
+    setup.start.click()
+    assert setup.message.text() == "Choose a session folder and a model."
+    setup.model.setText(str(calibration[0]))
+    setup.out.setText(str(calibration[0]))
+    setup.start.click()
+    qtbot.waitUntil(lambda: "already exists" in setup.message.text(), timeout=30_000)
+    setup.out.setText(str(tmp_path / "s"))
+    setup.start.click()
+    qtbot.waitUntil(lambda: console.dashboard is not None, timeout=60_000)
+    dashboard = console.dashboard
+    qtbot.waitUntil(
+        lambda: "64 electrodes are good" in dashboard.electrodes.text(), timeout=10_000
+    )
+    assert "CMS in range" in dashboard.electrodes.text()
+    assert not stimuli(tmp_path / "s"), "the viewer has not yet accepted the warning"
+    press("space")
+    qtbot.waitUntil(lambda: dashboard.best.count() == 12, timeout=30_000)
+    qtbot.mouseClick(dashboard.buttons["stop"], Qt.MouseButton.LeftButton)
+    qtbot.waitUntil(
+        lambda: "The ranking is" in console.statusBar().currentMessage(), timeout=30_000
+    )
+    qtbot.waitUntil(dashboard.resume.isEnabled)
