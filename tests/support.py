@@ -70,7 +70,7 @@ def assert_replay_is_live(session):
 
 def stimuli(session):
     """What a session has stored so far, read as the console reads it."""
-    if not (session / "eeg.vhdr").exists():
+    if not (session / "recording.vhdr").exists():
         return []
     with closing(SessionStore.open(session)) as store:
         return store.stimuli()

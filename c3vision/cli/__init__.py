@@ -1,5 +1,6 @@
 """The ``c3vision`` command. Each command imports what it needs when it runs."""
 
+import gc
 import logging
 import sqlite3
 import sys
@@ -39,6 +40,7 @@ for _command in (
 
 def main() -> None:
     """Run a command, ending with one line if it fails for a reason that a user can fix."""
+    gc.set_threshold(100_000)  # Collecting during imports would slow every start.
     logger = logging.getLogger("c3vision")
     logger.handlers = [logging.StreamHandler()]
     logger.setLevel(logging.INFO)
@@ -51,3 +53,5 @@ def main() -> None:
         sys.exit(
             f"Error: {error}. Check the path, its permissions and the free disk space."
         )
+    finally:
+        gc.freeze()  # Nor is a last collection of all that was imported of any use.

@@ -28,6 +28,7 @@ _MOST_TRACES = 32
 
 
 def _plot(title: str) -> Any:
+    pg.setConfigOptions(foreground="#333333")
     widget = pg.PlotWidget(title=title, background="white", enableMenu=False)
     widget.setMouseEnabled(False, False)
     widget.hideButtons()
@@ -130,16 +131,21 @@ class Erps:
     """Each class's average at one channel."""
 
     def __init__(self, channel: str) -> None:
-        self.widget = _plot(f"ERP at {escape(channel)}")
+        self._title = f"ERP at {escape(channel)}"
+        self.widget = _plot(self._title)
+        for axis in "left", "bottom":
+            self.widget.getAxis(axis).enableAutoSIPrefix(False)
         self.widget.setLabels(left="µV", bottom="seconds from the onset")
-        self.widget.addLegend(offset=(5, 1), verSpacing=-8)
 
     def update(self, times: Floats, curves: dict[str, tuple[int, Floats]]) -> None:
         """Draw the averages, each with its count."""
         self.widget.clear()
+        legend = []
         for name, (count, values) in curves.items():
-            pen = pg.mkPen(_GREY if name in {"nontarget", "image"} else _BLUE, width=2)
-            self.widget.plot(times, values, pen=pen, name=f"{name} ({count})")
+            colour = _GREY if name in {"nontarget", "image"} else _BLUE
+            self.widget.plot(times, values, pen=pg.mkPen(colour, width=2))
+            legend.append(f"<span style='color:{colour}'>{count} {name}</span>")
+        self.widget.setTitle(f"{self._title}: {', '.join(legend)}", size="8pt")
 
 
 class Aucs:

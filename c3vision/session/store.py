@@ -22,7 +22,7 @@ from c3vision.utils.storage import Database, check_new_folder
 
 FORMAT_VERSION = 1
 DATABASE = "session.sqlite"
-EEG_FILE = "eeg.vhdr"
+EEG_FILE = "recording.vhdr"
 UNFINISHED = Score(None, "the sitting ended first")
 DISCARDED = Score(None, "its block was repeated")
 _LOCK = "session.lock"

@@ -35,7 +35,7 @@ def test_calibration(calibration, tmp_path):
     assert "simulated" in log
     assert_replay_is_live(session)
 
-    raw = mne.io.read_raw(session / "eeg.vhdr", verbose="error")
+    raw = mne.io.read_raw(session / "recording.vhdr", verbose="error")
     assert (raw.info["sfreq"], len(raw.ch_names), raw.ch_names[:2]) == (
         2048,
         73,

@@ -69,7 +69,9 @@ def sitting(collection, small_model, tmp_path):
 
 def counter(session):
     """Read the sample numbers with MNE, from the files as they lie."""
-    return mne.io.read_raw(session / "eeg.vhdr", verbose="error").get_data("Counter")[0]
+    return mne.io.read_raw(session / "recording.vhdr", verbose="error").get_data(
+        "Counter"
+    )[0]
 
 
 def assert_sound(session):
@@ -168,7 +170,7 @@ def test_a_dropout_a_clock_step_and_an_amplifier_that_goes_and_comes_back(
         log = process.communicate(timeout=60)[1]
     assert process.returncode == 0, log
     assert "The EEG has stopped" in log and "The EEG is back" in log
-    notes = mne.read_annotations(session / "eeg.vmrk", sfreq=SFREQ).description
+    notes = mne.read_annotations(session / "recording.vmrk", sfreq=SFREQ).description
     assert np.char.startswith(notes, "New Segment").sum() >= 3
     rows = read_csv(session / "scores.csv")
     lost = [at for at, row in enumerate(rows) if row["reason"] == "the EEG breaks off"]
