@@ -20,6 +20,7 @@ _WEIGHT_NOISE = 0.3
 _MOST_CELLS = 12_000
 _LINKS_PER_CELL = 20
 _LEAST_ITEMS = 5
+_LEAST_PASSING_CELLS, _PASSING = 12, 0.7
 _LARGEST_SHARE = 0.55
 _MOST_PERSISTENCE = 3.0
 
@@ -77,6 +78,8 @@ def find_groups(graph: sparse.csr_array) -> Groups:
             running = np.concatenate([[0], np.cumsum(n_items[orders[-1]])])
             sizes = running[starts + lengths] - running[starts]
             keep = (sizes >= _LEAST_ITEMS) & (sizes <= _LARGEST_SHARE * len(cells))
+            # Small, passing clusters are most of a tree, and next to none of the prior.
+            keep &= (lengths >= _LEAST_PASSING_CELLS) | (lasting > _PASSING)
             spans.append(
                 np.array([starts, starts + lengths])[:, keep] + tree * len(volumes)
             )

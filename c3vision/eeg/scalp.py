@@ -6,6 +6,9 @@ import numpy as np
 
 from c3vision.utils.arrays import Floats
 
+#: With this many electrodes, their average is a fair reference for a picture.
+REFERENCED_FROM = 20
+
 
 def scalp_positions(names: Sequence[str]) -> Floats:
     """Project 10-05 names onto a disc, nose up and with Fpz at radius 0.8; NaN if unknown."""

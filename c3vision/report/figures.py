@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from c3vision.decoding.hdca import WINDOW
 from c3vision.eeg import quality
-from c3vision.eeg.scalp import scalp_positions
+from c3vision.eeg.scalp import REFERENCED_FROM, scalp_positions
 from c3vision.utils.arrays import Floats
 
 _TARGET, _OTHER, _FAULT = "#0072b2", "#8a8f98", "#d55e00"
@@ -29,6 +29,8 @@ def scalp_maps(patterns: Floats, ch_names: Sequence[str]) -> Figure:
 
     positions = scalp_positions(ch_names)
     known = np.isfinite(positions[:, 0])
+    if known.sum() >= REFERENCED_FROM:  # Or an unreferenced common mode colours it all.
+        patterns = patterns - patterns.mean(axis=1, keepdims=True)
     limit, figure = abs(patterns).max() or 1, _figure(1.8 if known.sum() > 3 else 3)
     titles = [
         f"{at * WINDOW:.1f} to {(at + 1) * WINDOW:.1f} s" for at in range(len(patterns))

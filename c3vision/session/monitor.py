@@ -21,6 +21,7 @@ from c3vision.eeg.quality import (
     summarise_electrodes,
 )
 from c3vision.eeg.recorder import read_back
+from c3vision.eeg.scalp import REFERENCED_FROM
 from c3vision.presenter.messages import Timing
 from c3vision.session.scores import RANKING_FILE
 from c3vision.session.sitting import COMMANDS
@@ -40,7 +41,6 @@ HIGH_SCORE = "score over 1"
 _QUALITY_SECONDS = 2.0
 _CHUNK_SECONDS = 5.0
 _ERP_LIMIT = 100.0
-_REFERENCED_FROM = 20
 
 
 @dataclass(frozen=True)
@@ -236,7 +236,7 @@ class Monitor:
                 continue
             if (data := self._waiting.pop(serial)) is None or shown.score == DISCARDED:
                 continue
-            if len(data) >= _REFERENCED_FROM:
+            if len(data) >= REFERENCED_FROM:
                 data = data - np.median(data, axis=0)
             name = (
                 HIGH_SCORE
