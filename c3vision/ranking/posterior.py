@@ -181,7 +181,9 @@ class GroupPosterior:
             )
             probability = float(expit(log_factor + logit(_INTEREST_PRIOR)))
             raised = self._groups.coverage(_PURITIES @ shares[: len(_PURITIES)])
-            lowered = self._groups.coverage(shares[len(_PURITIES) :].sum(axis=0))
+            lowered = np.zeros_like(raised)
+            if self._prior is not None:
+                lowered = self._groups.coverage(shares[-1])
             promise = probability * self._groups.coverage(
                 shares.sum(axis=0) / self._sizes
             )
