@@ -34,6 +34,7 @@ _MOST_INTERESTS = 24
 # The share of targets outside the wanted groups, if there is such a group and if not.
 _STRAY_RATE = 0.001
 _SCATTERED_RATE = 0.008
+_MOST_ATTENTION = 0.1
 _CERTAIN = 50.0
 _SMOOTHING_STEPS = 2
 
@@ -186,6 +187,10 @@ class GroupPosterior:
                 lowered = self._groups.coverage(shares[-1])
             promise = probability * self._groups.coverage(
                 shares.sum(axis=0) / self._sizes
+            )
+            # A group that got much of a block, and proved right, would shrink the P3.
+            promise *= _MOST_ATTENTION / np.maximum(
+                raised * (1 - probability * raised), _MOST_ATTENTION
             )
             return _Interest(
                 log_factor,

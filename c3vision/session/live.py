@@ -187,7 +187,8 @@ def _show_blocks(task: Task, sitting: Sitting) -> None:
                 task.prepare(sitting)
     if sitting.again and not sitting.stopped:
         # Alone, a few images would draw another response than they do within a stream.
-        sitting.show(_with_again(task.next_block()[:_MAKE_UP_PADDING], sitting, random))
+        padding = task.next_block()[:_MAKE_UP_PADDING]
+        sitting.show(_with_again(padding, sitting, random), counts=False)
     sitting.wait()
 
 

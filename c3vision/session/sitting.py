@@ -106,7 +106,7 @@ class Sitting:
             )
             return prepare(list(map(np.asarray, images)), even_luminance)
 
-    def show(self, trials: Sequence[Trial]) -> None:
+    def show(self, trials: Sequence[Trial], counts: bool = True) -> None:
         """Flash a block. After a pause or a loss of EEG, it goes on where it was."""
         pictures, background = self.pictures(
             [item for item, _ in trials], self._shown.even_luminance
@@ -122,7 +122,7 @@ class Sitting:
                 block, trials[n_shown:], pictures[n_shown:], background
             )
         if block and n_shown == len(trials):
-            self.store.set_block(block, "done")
+            self.store.set_block(block, "done" if counts else "make-up")
         self.store.write_scores()
 
     def finish(self) -> None:

@@ -175,7 +175,7 @@ class SessionStore:
         return replace(recording, events=events, simulated=self.properties["simulated"])
 
     def blocks(self) -> list[tuple[int, str, float | None]]:
-        """List each block's number, state (begun, done or discarded) and AUC so far."""
+        """List each block's number, state (begun, done, make-up or discarded) and AUC so far."""
         return self._database.execute("SELECT * FROM blocks ORDER BY block").fetchall()
 
     @property

@@ -1,5 +1,6 @@
 """Events from a CSV or TSV table."""
 
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,8 @@ _NAME_COLUMNS = (
 _ITEM_COLUMNS = ("item", "stim_file", "image", "stimulus", "stim", "filename", "file")
 _MOST_LEVELS = 50
 
+logger = logging.getLogger(__name__)
+
 
 def read_event_table(
     path: Path, recording: Recording, onset_unit: str | None
@@ -56,6 +59,12 @@ def read_event_table(
         (table.texts(c) for c in _ITEM_COLUMNS if c in table.columns),
         [""] * len(samples),
     )
+    if undated := [
+        line
+        for line, at in zip(table.lines, samples, strict=True)
+        if not np.isfinite(at)
+    ]:
+        logger.warning("%s has no onset on line %s; left out.", path, listing(undated))
     events = []
     for row in np.flatnonzero(np.isfinite(samples)):
         name, *aliases = [
