@@ -52,9 +52,11 @@ class Rig:
         self._stack = stack
         self._source_id = f"c3vision-{secrets.token_hex(8)}"
         self.acquisition = self._start("recorder", process.serve)
-        self.simulator = simulation and self._start(
-            "simulator", amplifier.serve, simulation, self._source_id
-        )
+        self.simulator: Child | None = None
+        if simulation:
+            self.simulator = self._start(
+                "simulator", amplifier.serve, simulation, self._source_id
+            )
         self.acquisition.send(
             SourceSpec(self.simulator.receive()) if self.simulator else spec
         )
