@@ -1,7 +1,7 @@
 """What passes over the pipe between a session and its acquisition process.
 
 The session first sends a `SourceSpec` and is told what was `Found`; then it sends `Start`.
-A `Model` may be sent at any time after that, and scores the epochs that follow.
+A `Model`, or None, may be sent at any time after that, and scores the epochs that follow.
 """
 
 from dataclasses import dataclass

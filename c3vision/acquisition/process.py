@@ -94,7 +94,7 @@ class _Acquisition:
             match self._pipe.recv():
                 case Expect(labels):
                     self._onsets.expected.update(labels)
-                case Model() as model:
+                case Model() | None as model:
                     self._scorer.model = model
                 case Stop():
                     return False

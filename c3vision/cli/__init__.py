@@ -33,6 +33,8 @@ for _command in (
     recorded.train,
     recorded.replay,
     images.rank,
+    images.review,
+    images.export,
     live.simulate,
 ):
     app.command()(_command)

@@ -55,9 +55,11 @@ def rank(
     from c3vision.session.evidence import load_search, outcome
     from c3vision.session.scores import write_ranking
 
-    if not (scores or verdicts):
-        raise InputError("There is nothing to rank by. Give --scores or --verdicts.")
-    check_new_file(out, overwrite)
+    if not (scores or verdicts or prior):
+        raise InputError(
+            "There is nothing to rank by. Give --scores, --verdicts or --prior."
+        )
+    check_new_file(out, overwrite, *scores or (), verdicts, prior)
     search = load_search(
         Collection.open(collection), scores or [], verdicts, prior, method
     )
@@ -66,3 +68,40 @@ def rank(
         f"{outcome(search)}\nThe ranking of all {len(search.collection)} items is "
         f"{out}."
     )
+
+
+_Reviewed = Annotated[
+    Path,
+    Argument(metavar="SESSION|COLLECTION", help="A search's folder, or a collection."),
+]
+
+
+def review(source: _Reviewed) -> None:
+    """Open the analyst's window: Y accepts, N rejects, Ctrl+Z undoes."""
+    from c3vision.utils.screen import has_screen
+
+    if not has_screen():
+        raise InputError(
+            "There is no screen. Without one, rank with `c3vision rank --verdicts`."
+        )
+
+    from c3vision.gui.review.window import run_review
+
+    run_review(source)
+
+
+def export(
+    source: _Reviewed,
+    out: Annotated[
+        Path, Option(metavar="FILE", help=".csv, .json, .html, or a folder for copies.")
+    ],
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write out the items that were accepted in a review."""
+    from c3vision.triage import export
+    from c3vision.triage.review import Review
+
+    reviewed = Review(source)
+    items = export.accepted_items(reviewed)
+    export.export(reviewed.collection, items, out, overwrite)
+    echo(f"Exported {len(items)} items to {out}.")

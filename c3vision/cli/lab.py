@@ -25,14 +25,14 @@ def console(
     network: options.Network = False,
 ) -> None:
     """Open the operator's window: start, watch and steer a sitting."""
-    from c3vision.presenter.stage import has_screen
+    from c3vision.utils.screen import has_screen
 
     if not has_screen():
         raise RigError(
             "There is no screen. Use `c3vision status` and `c3vision control`."
         )
 
-    from c3vision.gui.console import run_console
+    from c3vision.gui.console.window import run_console
 
     run_console(session, network, screen)
 
@@ -123,7 +123,7 @@ def bids(
         str | None, Option("--session", metavar="CODE", help="The BIDS session.")
     ] = None,
     mains: Annotated[
-        float | None, Option(metavar="HZ", help="The power line's frequency.")
+        float | None, Option(min=1, metavar="HZ", help="The power line's frequency.")
     ] = None,
 ) -> None:
     """Export a session's EEG and events as EEG-BIDS."""

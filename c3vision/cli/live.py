@@ -28,8 +28,8 @@ def demo(
     seed: options.Seed = None,
 ) -> None:
     """Run the whole loop with a simulated viewer, in about three minutes."""
-    from c3vision.presenter.stage import has_screen
     from c3vision.session import demo
+    from c3vision.utils.screen import has_screen
 
     headless = headless or not has_screen()
     sheet, panels = demo.demo(
@@ -45,9 +45,9 @@ def demo(
         echo(f"{panel.title} (simulated): {panel.caption}.")
     echo(f"The contact sheet is {sheet}.")
     if not headless:
-        from c3vision.gui.picture import show_picture
+        from c3vision.gui.review.window import run_review
 
-        show_picture(sheet, "c3vision demo")
+        run_review(sheet.parent / "search")
 
 
 def calibrate(

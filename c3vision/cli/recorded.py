@@ -55,7 +55,7 @@ def train(
     from c3vision.eeg.formats import ReadOptions
     from c3vision.session import offline
 
-    check_new_file(out, overwrite)
+    check_new_file(out, overwrite, *recordings, *events or (), start_from)
     model = offline.train(
         recordings,
         decoder=decoder,
@@ -116,7 +116,7 @@ def replay(
     if out is None:
         play(offline.open_recorded(source, reading), speed, wait)
         return
-    check_new_file(out, overwrite)
+    check_new_file(out, overwrite, source, model, events)
     rows = offline.replay(
         source,
         model,

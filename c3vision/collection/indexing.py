@@ -92,8 +92,11 @@ def index(
                 elif overwrite or _differs(db, rows):
                     _rebuild(db, folder, rows, _stored_embeddings(db, ids))
                 db.set_properties(
-                    roots=[_place(root, folder) for root in roots],
+                    roots=[store.place_root(root, folder) for root in roots],
                     embedder=embedder.name if embedder else None,
+                    weights=str(Path(weights).resolve())
+                    if Path(weights).exists()
+                    else weights,
                 )
             store.remove_old_arrays(folder, db.properties()["generation"])
     except filelock.Timeout:
@@ -104,9 +107,7 @@ def index(
 
 def _open(folder: Path) -> Database:
     path = folder / store.DATABASE
-    if path.exists() and path.stat().st_size:
-        return Database.open(path, store.FORMAT_VERSION)
-    return Database.create(
+    return Database.open_or_create(
         path, store.FORMAT_VERSION, store.SCHEMA, key=secrets.token_hex(16)
     )
 
@@ -254,17 +255,12 @@ def _rebuild(
 ) -> None:
     """Write new arrays. Readers switch to them when the caller commits."""
     generation = db.properties().get("generation", 0) + 1
+    centre = features.mean(axis=0, dtype=float).astype(np.float32)
     features = normalise(features)
     graph = similarity_graph(*find_neighbours(features))
-    store.write_arrays(folder, generation, features, graph, find_groups(graph))
+    store.write_arrays(folder, generation, features, centre, graph, find_groups(graph))
     db.execute("DELETE FROM items")
     db.executemany("INSERT INTO items (id, root) VALUES (?, ?)", rows)
     # The thumbnail of a picture that was deleted should not linger.
     db.execute("DELETE FROM files WHERE id NOT IN (SELECT id FROM items)")
     db.set_properties(generation=generation, stale=False)
-
-
-def _place(root: Path, folder: Path) -> dict[str, str]:
-    same_drive = root.anchor == folder.resolve().anchor
-    relative = Path(os.path.relpath(root, folder.resolve())) if same_drive else root
-    return {"absolute": str(root), "relative": relative.as_posix()}

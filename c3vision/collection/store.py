@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, fields
@@ -54,8 +55,10 @@ class Item:
 class _Items(Sequence[Item]):
     """Makes each item when it is asked for, since there may be millions."""
 
-    def __init__(self, ids: list[str], roots: list[Path | None]) -> None:
-        self._ids, self._roots = ids, roots
+    def __init__(
+        self, ids: list[str], numbers: list[int | None], roots: list[Path]
+    ) -> None:
+        self._ids, self._numbers, self._roots = ids, numbers, roots
 
     def __len__(self) -> int:
         return len(self._ids)
@@ -67,8 +70,8 @@ class _Items(Sequence[Item]):
     def __getitem__(self, row: int | slice) -> Item | list[Item]:
         if isinstance(row, slice):
             return [self[at] for at in range(len(self))[row]]
-        root = self._roots[row]
-        return Item(self._ids[row], root / self._ids[row] if root else None)
+        item, number = self._ids[row], self._numbers[row]
+        return Item(item, None if number is None else self._roots[number] / item)
 
 
 class Collection:
@@ -99,13 +102,12 @@ class Collection:
                 f"Indexing of {path} did not finish. Run the same `c3vision index` "
                 "command again; it carries on where it stopped."
             )
-        roots = dict(enumerate(map(self._locate, self._properties["roots"])))
+        self.roots = list(map(self._locate, self._properties["roots"]))
         rows = database.execute("SELECT id, root FROM items ORDER BY row").fetchall()
         self.ids: list[str] = [row[0] for row in rows]
         self.items: Sequence[Item] = _Items(
-            self.ids, [roots.get(row[1]) for row in rows]
+            self.ids, [row[1] for row in rows], self.roots
         )
-        self.roots = list(roots.values())
         self.features: Floats = self._array("features")
         edges = tuple(self._array(f"graph-{part}") for part in _GRAPH_PARTS)
         self.graph = sparse.csr_array(edges, shape=(len(rows), len(rows)))
@@ -148,9 +150,9 @@ class Collection:
         """Look up the row of each id, naming any that are unknown."""
         wanted = list(ids)
         try:
-            return np.array([self._row_of[item] for item in wanted], np.int64)
+            return np.array([self.row_of[item] for item in wanted], np.int64)
         except KeyError:
-            unknown = dict.fromkeys(item for item in wanted if item not in self._row_of)
+            unknown = dict.fromkeys(item for item in wanted if item not in self.row_of)
             raise InputError(
                 f"{self.path} has no item {listing(map(repr, map(str, unknown)), 5)}. "
                 f"Its ids look like {self.ids[0]!r}; check that it is the right "
@@ -195,36 +197,86 @@ class Collection:
                     f"`c3vision index NEW_FOLDER --out {self.path}`."
                 )
 
-    def picture(self, item: str, size: int) -> "Image.Image":
+    def source(self, item: str) -> Path | None:
+        """Say which file holds an item's pixels, if any does."""
+        return self.items[self.row_of[item]].source if item in self.row_of else None
+
+    def relink(self, item: str, folder: Path) -> None:
+        """Remember that the indexed folder of an item has moved."""
+        if not (folder / item).is_file():
+            raise InputError(
+                f"There is no {item} in {folder}. Choose the folder that was indexed."
+            )
+        with (
+            closing(Database.open(self.path / DATABASE, FORMAT_VERSION)) as database,
+            database,
+        ):
+            (root,) = database.execute(
+                "SELECT root FROM items WHERE id = ?", [item]
+            ).fetchone()
+            self.roots[root] = folder.resolve()
+            database.set_properties(
+                roots=[place_root(one, self.path) for one in self.roots]
+            )
+
+    def picture(self, item: str, size: int, enlarge: bool = True) -> "Image.Image":
         """Read an item with a longer side of ``size``, from its thumbnail if need be."""
         from c3vision.collection.images import fit_within, read_image
 
-        source = self.items[int(self.rows([item])[0])].source
-        try:
-            image = read_image(source, size) if source else self.thumbnail(item)
-        except InputError:
-            image = self.thumbnail(item)
-        return fit_within(image, size)
-
-    def thumbnail(self, item: str) -> "Image.Image":
-        """Read an item's stored thumbnail."""
-        from PIL import Image
-
-        with closing(Database.open(self.path / DATABASE, FORMAT_VERSION)) as database:
-            query = "SELECT thumbnail FROM files WHERE id = ?"
-            row = database.execute(query, [item]).fetchone()
-        if row is None:
+        image = None
+        with suppress(InputError):
+            image = read_image(source, size) if (source := self.source(item)) else None
+        if not (image := image or self.thumbnail(item)):
             raise InputError(
                 f"{self.path} has no picture of {item!r}. Index its folder."
             )
-        return Image.open(io.BytesIO(row[0])).convert("RGB")
+        return fit_within(image, size if enlarge else min(size, max(image.size)))
+
+    def thumbnail(self, item: str) -> "Image.Image | None":
+        """Read an item's stored thumbnail, if it has one."""
+        from PIL import Image
+
+        jpeg = self.thumbnail_jpeg(item)
+        return Image.open(io.BytesIO(jpeg)).convert("RGB") if jpeg else None
+
+    def thumbnail_jpeg(self, item: str) -> bytes:
+        """Read the bytes of an item's thumbnail; none if it has none."""
+        with closing(Database(self.path / DATABASE, timeout=30)) as database:
+            row = database.execute(
+                "SELECT thumbnail FROM files WHERE id = ?", [item]
+            ).fetchone()
+        return bytes(row[0]) if row else b""
+
+    def embed(self, path: Path) -> Floats:
+        """Give a picture from elsewhere features that compare with the collection's."""
+        from c3vision.collection.embedding import Embedder
+        from c3vision.collection.images import read_image
+
+        if not self._properties["embedder"]:
+            raise InputError(
+                "This collection has your own features, so only its items can be "
+                "examples."
+            )
+        embedder = Embedder(self._properties["weights"])
+        if embedder.name != self._properties["embedder"]:
+            raise InputError(
+                "This collection was made with another network. Run `c3vision index` "
+                "again."
+            )
+        try:
+            return np.asarray(
+                embedder(read_image(path, embedder.size)) - self._array("centre")
+            )
+        except InputError as error:
+            raise InputError(f"{path.name} cannot be read: {error}.") from error
 
     @cached_property
     def _id_array(self) -> Any:
         return np.array(self.ids, object)
 
     @cached_property
-    def _row_of(self) -> dict[str, int]:
+    def row_of(self) -> dict[str, int]:
+        """The row of each id."""
         return dict(zip(self.ids, range(len(self.ids)), strict=True))
 
     def _locate(self, root: dict[str, str]) -> Path:
@@ -244,15 +296,23 @@ class Collection:
             ) from error
 
 
+def place_root(root: Path, folder: Path) -> dict[str, str]:
+    """Describe a source folder so that it is found if it moves with the collection."""
+    same_drive = root.anchor == folder.resolve().anchor
+    relative = Path(os.path.relpath(root, folder.resolve())) if same_drive else root
+    return {"absolute": str(root), "relative": relative.as_posix()}
+
+
 def write_arrays(
     folder: Path,
     generation: int,
     features: Floats,
+    centre: Floats,
     graph: sparse.csr_array,
     groups: Groups,
 ) -> None:
     """Write the arrays of one index run."""
-    arrays = {"features": features}
+    arrays = {"features": features, "centre": centre}
     arrays |= {f"graph-{part}": getattr(graph, part) for part in _GRAPH_PARTS}
     arrays |= {f"groups-{part}": array for part, array in vars(groups).items()}
     for name, array in arrays.items():

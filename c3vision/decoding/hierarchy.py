@@ -167,7 +167,13 @@ class Decoder(ABC):
         )
         centre = means.mean(axis=0)
         stage = LogisticRegression(solver="newton-cholesky", tol=1e-6)
-        stage.fit((components - centre) @ directions, is_target, sample_weight=quality)
+        # Platt's soft labels, halved: a few well separated trials prove no certainty.
+        doubt = 0.5 / (np.where(is_target, is_target.sum(), (~is_target).sum()) + 2)
+        stage.fit(
+            np.tile((components - centre) @ directions, (2, 1)),
+            np.concatenate([is_target, ~is_target]),
+            sample_weight=np.concatenate([1 - doubt, doubt]) * np.tile(quality, 2),
+        )
         coef = directions @ stage.coef_[0]
         prior = np.log(quality[is_target].sum() / quality[~is_target].sum())
         return {"coef": coef, "intercept": stage.intercept_ - centre @ coef - prior}

@@ -54,8 +54,8 @@ class Validation:
             return text
         return (
             f"{text} This calibration is too weak to search with, which needs a sure "
-            f"{USABLE_AUC:.2f}. Check the electrodes over the back of the head and the "
-            "event names, and record more blocks."
+            f"{USABLE_AUC:.2f}. Check the electrodes, and that the targets are the "
+            "right ones and easy to spot; then record more."
         )
 
 

@@ -1,8 +1,6 @@
 """The presenter's process: it follows commands, and the viewer's keys."""
 
 import gc
-import os
-import sys
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -30,11 +28,6 @@ Press Space to go on, or Esc to stop."""
 
 class _StoppedError(Exception):
     """The viewer pressed Esc."""
-
-
-def has_screen() -> bool:
-    """Tell whether a window could be opened."""
-    return sys.platform in {"win32", "darwin"} or bool(os.environ.get("DISPLAY"))
 
 
 def serve(pipe: Pipe, display: Display, source_id: str) -> None:
@@ -79,7 +72,7 @@ class Stage:
         )
         self._warned = display.headless
         self._command: Notice | Block | None = None
-        self._interrupted = self._code_is_on = False
+        self._space = self._interrupted = self._code_is_on = False
         self._durations: list[float] = []
         self._onset: float | None = None
 
@@ -118,12 +111,13 @@ class Stage:
 
     def _show_notice(self, notice: Notice) -> None:
         self._screen.choose_notice(notice)
-        if self._hold(notice.seconds) and not notice.wait_for_key:
-            self._pause()
-        elif notice.wait_for_key and not self._display.headless:
+        self._hold(notice.seconds)
+        if notice.wait_for_key and not self._display.headless:
             prompt = f"{notice.text}\n\nPress Space when you are ready."
             self._screen.choose_notice(replace(notice, text=prompt))
             self._wait_for_space()
+        elif self._space:
+            self._pause()
 
     def _show_block(self, block: Block) -> None:
         self._screen.choose_fixation()
@@ -131,65 +125,63 @@ class Stage:
         self._frame()
         self._screen.load(block.pictures, block.background)
         gc.collect()
-        pause = self._hold(
-            max(0.3, self._display.fixation - (time.perf_counter() - began))
-        )
+        self._hold(max(0.3, self._display.fixation - (time.perf_counter() - began)))
         gc.disable()  # A collection can take longer than a frame.
         try:
             for number, marker in enumerate(block.markers):
-                while pause and not self._interrupted:
+                while self._space and not self._interrupted:
                     self._fixate(block.tail)
                     self._pause()
-                    pause = self._fixate(self._display.fixation)
+                    self._fixate(self._display.fixation)
                 if self._interrupted:
                     break
-                pause = self._show_image(number, marker)
+                self._show_image(number, marker)
         finally:
             gc.enable()
         self._fixate(block.tail)
 
-    def _show_image(self, number: int, marker: lsl.Marker) -> bool:
-        pause, n_frames = False, self._timing.frames_per_image
+    def _show_image(self, number: int, marker: lsl.Marker) -> None:
+        n_frames = self._timing.frames_per_image
         for frame in range(n_frames):
             self._screen.choose_picture(number, lit=frame < n_frames / 2)
-            pause |= self._frame(None if frame else partial(self._begin_image, marker))
-        return pause
+            self._frame(None if frame else partial(self._begin_image, marker))
 
-    def _fixate(self, seconds: float) -> bool:
+    def _fixate(self, seconds: float) -> None:
         """Show the cross for the full time, which the last epochs need."""
         self._screen.choose_fixation()
-        end, pressed = time.perf_counter() + seconds, self._frame(self._end_image)
+        end = time.perf_counter() + seconds
+        self._frame(self._end_image)
         while time.perf_counter() < end:
-            pressed |= self._frame()
-        return pressed
+            self._frame()
 
     def _pause(self) -> None:
         self._screen.choose_notice(
             Notice("Paused.\n\nPress Space to go on, or Esc to stop.")
         )
-        self._wait_for_space()
+        # An interrupt ends the wait, but not the viewer's wish for a pause.
+        self._space = not self._wait_for_space()
 
     def _wait_for_space(self) -> bool:
-        """Wait for Space or an interrupt, and tell whether it was Space."""
-        while not self._interrupted:
-            if self._frame():
-                return True
-        return False
-
-    def _hold(self, seconds: float) -> bool:
-        """Keep the screen as it is, and tell whether Space was pressed meanwhile."""
-        end, pressed = time.perf_counter() + seconds, False
-        while time.perf_counter() < end and not self._interrupted:
-            pressed |= self._frame()
+        """Wait for a new press of Space or an interrupt, and tell whether it was Space."""
+        self._space = False
+        while not (self._space or self._interrupted):
+            self._frame()
+        pressed, self._space = self._space, False
         return pressed
 
-    def _frame(self, on_flip: Callable[[], None] | None = None) -> bool:
-        """Show one frame, take any message, and tell whether Space was pressed."""
+    def _hold(self, seconds: float) -> None:
+        end = time.perf_counter() + seconds
+        while time.perf_counter() < end and not self._interrupted:
+            self._frame()
+
+    def _frame(self, on_flip: Callable[[], None] | None = None) -> None:
+        """Show one frame, and take any key or message. Space is kept until it is acted on."""
         self._clock.flip(on_flip)
         if self._trigger and self._code_is_on and not on_flip:
             self._trigger(0)
             self._code_is_on = False
         keys = self._screen.keys()
+        self._space |= "space" in keys
         message = self._pipe.recv() if self._pipe.poll() else None
         if isinstance(message, Interrupt):
             self._interrupted = True
@@ -197,7 +189,6 @@ class Stage:
             self._command, self._interrupted = message, False
         if "escape" in keys or message == Interrupt(stop=True):
             raise _StoppedError
-        return "space" in keys
 
     def _begin_image(self, marker: lsl.Marker) -> None:
         now = lsl.now()

@@ -128,11 +128,9 @@ class GroupPosterior:
             return total.clip(-_CERTAIN, _CERTAIN)
 
         # Reading scores needs the distractors, and finding those needs the scores read.
-        # The scores as claimed are trusted with one group only, lest a drift fill many.
         ratios = [viewer.claimed() for viewer in viewers]
-        in_group = self._chances(
-            rows, base, self._interests(rows, pool(ratios), base, most=1)
-        )
+        in_group = self._chances(rows, base, self._interests(rows, pool(ratios), base))
+        # A drift makes groups look wanted, so look again once it has been taken out.
         ratios = [
             viewer.readings(1 - in_group[at])[-1][1]
             for viewer, at in zip(viewers, places, strict=True)
@@ -170,7 +168,6 @@ class GroupPosterior:
         rows: Ints,
         evidence: Floats,
         base: Floats,
-        most: int = _MOST_INTERESTS,
         revisit: bool = False,
     ) -> list[_Interest]:
         """Add interests until one is probably none; ``revisit`` lets each see the later ones."""
@@ -200,7 +197,7 @@ class GroupPosterior:
                 promise,
             )
 
-        while len(interests) < most and (
+        while len(interests) < _MOST_INTERESTS and (
             not interests or interests[-1].probability > 0.5
         ):
             interests.append(fit(interests))

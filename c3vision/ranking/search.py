@@ -82,6 +82,11 @@ class Search:
         method: str = defaults.METHOD,
         prior: Mapping[str, float] | ArrayLike | None = None,
     ) -> None:
+        if not isinstance(collection, Collection):
+            raise InputError(
+                f"{collection!r} is no Collection. Open it with "
+                "c3vision.Collection.open."
+            )
         if method not in METHODS:
             raise InputError(
                 f"There is no method {method!r}. Choose one of {listing(METHODS)}."
@@ -115,6 +120,8 @@ class Search:
         viewer : hashable
             Tells apart people or sittings, whose scores may deserve different trust.
         """
+        if isinstance(ids, str):
+            raise InputError(f"Give a list of ids, such as [{ids!r}].")
         rows, values = self.collection.rows(ids), np.asarray(scores, float)
         if values.shape != rows.shape:
             raise InputError(
@@ -133,6 +140,10 @@ class Search:
 
     def add_verdict(self, item: str, is_target: bool | None) -> None:
         """Add a certain label, which replaces an earlier one; None withdraws it."""
+        if is_target not in (None, False, True):
+            raise InputError(
+                f"A verdict is True, False or None, and not {is_target!r}."
+            )
         (row,) = self.collection.rows([item]).tolist()
         self._verdicts.pop(row, None)
         if is_target is not None:
@@ -160,14 +171,18 @@ class Search:
 
     def ranking(self) -> Ranking:
         """Rank all items."""
+        order, probabilities = self.ranked_rows()
+        return Ranking(
+            self.collection.ids_at(order), probabilities[order].astype(float)
+        )
+
+    def ranked_rows(self) -> tuple[Ints, Floats]:
+        """Give the collection's rows, best first, and the probability of each row."""
         if self.method == "posterior":
             values, probabilities = self._belief.log_odds, self._belief.probabilities
         else:
             values, probabilities = self._other_method()
-        order = np.argsort(-values)
-        return Ranking(
-            self.collection.ids_at(order), probabilities[order].astype(float)
-        )
+        return np.argsort(-values), probabilities
 
     @property
     def found(self) -> bool:
@@ -234,8 +249,8 @@ def _as_prior(collection: Collection, prior: Mapping[str, float] | ArrayLike) ->
     if values.shape != (len(collection),) or not ((values >= 0) & (values <= 1)).all():
         raise InputError(
             f"A prior is a probability from 0 to 1 for each of the {len(collection)} "
-            f"items; this one has shape {values.shape} and runs from {values.min():g} "
-            f"to {values.max():g}. Rescale it."
+            f"items; this one has shape {values.shape} and runs from "
+            f"{values.min(initial=1):g} to {values.max(initial=0):g}. Rescale it."
         )
     # Only a verdict is certain. Squeezing, unlike clipping, keeps the detector's order.
     return np.asarray(1e-4 + 0.99 * values)

@@ -15,7 +15,6 @@ from c3vision.decoding.model import MODEL_FILE, Model
 from c3vision.eeg.quality import Electrode, summarise_electrodes
 from c3vision.report import figures
 from c3vision.session.monitor import ERP_SETTINGS, Monitor, Progress, erp_channel
-from c3vision.utils.errors import InputError
 from c3vision.utils.storage import replacing
 
 _N_BEST = 24
@@ -119,13 +118,9 @@ def _typical_electrodes(monitor: Monitor) -> list[Electrode]:
 
 
 def _thumbnail(monitor: Monitor, item: str) -> str:
-    buffer = io.BytesIO()
-    try:
-        if monitor.collection:
-            monitor.collection.thumbnail(item).save(buffer, "JPEG", quality=85)
-    except InputError:  # It has left the collection since.
-        return ""
-    return base64.b64encode(buffer.getvalue()).decode()
+    return base64.b64encode(
+        monitor.collection.thumbnail_jpeg(item) if monitor.collection else b""
+    ).decode()
 
 
 def _embed(figure: Figure) -> str:

@@ -86,8 +86,11 @@ def export_bids(
             "Images in rapid serial visual presentation."
             + " The EEG is simulated." * properties["simulated"]
         )
+        if any(run["headless"] for run in properties.get("runs", [])):
+            description += " It was a rehearsal, in which no image was shown."
         mne_bids.update_sidecar_json(
-            path.copy().update(extension=".json"), {"TaskDescription": description}
+            path.copy().update(extension=".json"),
+            {"TaskDescription": description, "Manufacturer": "n/a"},
         )
     events = path.copy().update(suffix="events", extension=".tsv").fpath
     rows = [

@@ -106,21 +106,37 @@ class Calibrating:
 
     def prepare(self, sitting: Sitting) -> None:
         """Have the next block scored by the latest model."""
-        if model := self._model or self._recipe.start_from:
-            sitting.use(model, f"models/after-block-{len(sitting.store.blocks())}.npz")
+        name = f"models/after-block-{len(sitting.store.blocks())}.npz"
+        sitting.use(self._model or self._recipe.start_from, name)
+
+    def rethink(self, sitting: Sitting) -> None:
+        """Train again without a block that has been discarded."""
+        self._model = None
+        self._fit(sitting.store)
+        self.prepare(sitting)
 
     def conclude(self, store: SessionStore) -> str:
         """Leave the model, and say how good it is."""
-        model = self._training_set(store).fit()
+        if not (training := self._training_set(store)).enough:
+            return f"There is no model yet, since that needs {MIN_TRIALS_PER_CLASS} targets with EEG."
+        model = training.fit()
         model.save(store.path / MODEL_FILE)
+        self._note_auc(store, model)
         verdict = (
             self._verdict(store, model.validation)
             if store.n_done < self._limits.blocks
             else ""
         )
-        return (
-            f"{verdict}{model.summary()}\nTo search with it, give --model {store.path}"
+        way_on = (
+            "To search with it, give --model"
+            if model.validation.usable
+            else "To build on it, calibrate with --start-from"
         )
+        return f"{verdict}{model.summary()}\n{way_on} {store.path}"
+
+    def _note_auc(self, store: SessionStore, model: Model) -> None:
+        if done := [block for block, state, _ in store.blocks() if state == "done"]:
+            store.set_auc(done[-1], model.validation.auc)
 
     def _training_set(self, store: SessionStore) -> TrainingSet:
         properties = store.properties
@@ -143,7 +159,7 @@ class Calibrating:
         if store.n_done >= self._limits.blocks:
             return True
         self._model = training.fit(name_flat_channels=self._model is None)
-        store.set_auc(store.blocks()[-1][0], self._model.validation.auc)
+        self._note_auc(store, self._model)
         return bool(self._verdict(store, self._model.validation))
 
     def _verdict(self, store: SessionStore, validation: Validation) -> str:
@@ -165,7 +181,7 @@ def early_verdict(history: Sequence[float], latest: Validation, good_auc: float)
             "The calibration has ended early: its AUC has settled, and is good enough. "
         )
     if latest.high < USABLE_AUC and max(recent) < 0.6:
-        return "The calibration has ended early: more blocks will not make it good enough. "
+        return "The calibration has ended early: as things are, it will not get good enough. "
     return ""
 
 

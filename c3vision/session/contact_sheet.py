@@ -54,7 +54,9 @@ def draw_contact_sheet(
         write(left, 94, panel.caption, 16, _FAINT)
         for place, item in enumerate(panel.ids):
             x, y = left + place % _COLUMNS * _CELL, _TOP + place // _COLUMNS * _CELL
-            picture = ImageOps.fit(collection.thumbnail(item), (_CELL - 14, _CELL - 14))
+            picture = ImageOps.fit(
+                collection.picture(item, _CELL), (_CELL - 14, _CELL - 14)
+            )
             sheet.paste(
                 ImageOps.expand(picture, 4, _HIT if item in targets else _MISS), (x, y)
             )

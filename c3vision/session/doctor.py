@@ -28,6 +28,7 @@ from c3vision.presenter.messages import Block, Display, Timing
 from c3vision.session.rig import Rig, display_delay, rig_file, store_display_delay
 from c3vision.utils.errors import C3VisionError, RigError, listing
 from c3vision.utils.processes import Child
+from c3vision.utils.screen import has_screen
 
 _LIBRARIES = {
     "mne": "mne", "sklearn": "scikit-learn", "cv2": "opencv-python", "onnxruntime": "onnxruntime",
@@ -122,7 +123,7 @@ def _eeg(spec: SourceSpec) -> Iterator[Finding]:
 
 
 def _screen(display: Display) -> Iterator[Finding]:
-    if not stage.has_screen():
+    if not has_screen():
         raise RigError(
             "There is no screen. Run this on the stimulus computer's desktop."
         )

@@ -11,6 +11,8 @@ from c3vision.session.scores import SCORES_FILE
 from c3vision.utils.errors import InputError
 from c3vision.utils.tables import read_table
 
+# So many honest scores cannot all be positive.
+_MANY = 50
 _PRIOR_COLUMNS = ("probability", "confidence", "prior")
 _VERDICT_COLUMNS = ("label", "verdict", "target")
 
@@ -39,7 +41,14 @@ def load_search(
         )
     search = Search(collection, seed, method=method, prior=chances)
     for path in scores:
-        search.add_scores(*read_scores(path, collection), viewer=path)
+        items, values = read_scores(path, collection)
+        if len(values) >= _MANY and 0 <= min(values) < max(values) <= 1:
+            raise InputError(
+                f"All {len(values)} scores in {path} lie between 0 and 1, as "
+                "probabilities do. Give log-likelihood ratios, log(p / (1 - p)), or "
+                "a detector's probabilities as --prior."
+            )
+        search.add_scores(items, values, viewer=path)
     for item, is_target in _read_verdicts(verdicts, collection) if verdicts else []:
         search.add_verdict(item, is_target)
     return search
@@ -52,21 +61,29 @@ def outcome(search: Search) -> str:
     return "Nothing found." if search.finished else "Nothing found so far."
 
 
-def read_scores(path: Path, collection: Collection) -> tuple[list[str], list[float]]:
+def read_scores(
+    path: Path, collection: Collection, allow_none: bool = False
+) -> tuple[list[str], list[float]]:
     """Read the items and scores of a table or session, without the rows that have no score."""
     return _read_numbers(
-        path / SCORES_FILE if path.is_dir() else path, ("score",), collection
+        path / SCORES_FILE if path.is_dir() else path,
+        ("score",),
+        collection,
+        allow_none,
     )
 
 
 def _read_numbers(
-    path: Path, columns: tuple[str, ...], collection: Collection
+    path: Path,
+    columns: tuple[str, ...],
+    collection: Collection,
+    allow_none: bool = False,
 ) -> tuple[list[str], list[float]]:
     table = read_table(path, ["item", columns])
     column = next(name for name in columns if name in table.columns)
     rows = zip(table.lines, table.texts("item"), table.numbers(column), strict=True)
     filled = [row for row in rows if not math.isnan(row[2])]
-    if not filled:
+    if not (filled or allow_none):
         raise InputError(
             f"{path} has nothing in its column {column}. Check that it is the right "
             "file."
@@ -87,7 +104,14 @@ def _read_verdicts(path: Path, collection: Collection) -> list[tuple[str, bool]]
     rows = zip(table.lines, table.texts("item"), flags, strict=True)
     filled = [(line, item, flag) for line, item, flag in rows if flag is not None]
     items = _identify(path, [row[:2] for row in filled], collection)
-    return [(item, row[2]) for item, row in zip(items, filled, strict=True)]
+    verdicts: dict[str, bool] = {}
+    for item, (line, _, flag) in zip(items, filled, strict=True):
+        if verdicts.setdefault(item, flag) != flag:
+            raise InputError(
+                f"{path}, line {line} contradicts an earlier verdict on {item}. Keep "
+                "one of them."
+            )
+    return list(verdicts.items())
 
 
 def _identify(

@@ -10,14 +10,16 @@ import numpy as np
 
 from c3vision.acquisition.messages import Start
 from c3vision.collection.store import Collection
+from c3vision.eeg.epochs import GAP
+from c3vision.eeg.sources import SourceSpec
 from c3vision.presenter.messages import Notice
 from c3vision.session.calibrate import Calibrating
 from c3vision.session.offline import recover_scores
 from c3vision.session.plan import Plan
 from c3vision.session.rig import Rig, display_delay
 from c3vision.session.search import Searching
-from c3vision.session.sitting import Sitting, Trial
-from c3vision.session.store import EEG_FILE, SessionStore
+from c3vision.session.sitting import LOST, Sitting, Trial
+from c3vision.session.store import DISCARDED, EEG_FILE, SessionStore
 from c3vision.simulation.amplifier import Simulation
 from c3vision.utils.errors import InputError, RigError
 from c3vision.utils.storage import check_new_folder
@@ -74,6 +76,12 @@ def resume(session: Path, *, headless: bool = False, stream: str | None = None) 
         )
         if task.catch_up(store):
             return task.conclude(store)
+        was_seen = not all(run["headless"] for run in store.properties.get("runs", []))
+        if headless and was_seen and not store.properties["simulated"]:
+            raise InputError(
+                f"{session} is a real viewer's, and --headless would score images "
+                "that nobody saw. Leave it out."
+            )
         rig, recorded = _rig(stack, task), store.layout
         found = rig.found.layout
         if (found.names, found.sfreq, rig.found.simulated) != (
@@ -91,6 +99,11 @@ def resume(session: Path, *, headless: bool = False, stream: str | None = None) 
 
 
 def _task(plan: Plan) -> Task:
+    if plan.simulate and plan.source != SourceSpec():
+        raise InputError(
+            "--simulate replaces the amplifier. Leave it out, or --stream, "
+            "--network, --unit and --cap."
+        )
     collection = Collection.open(plan.collection)
     collection.check_sources()
     return (Calibrating if plan.kind == "calibration" else Searching)(plan, collection)
@@ -126,7 +139,8 @@ def _sit(task: Task, store: SessionStore, rig: Rig) -> str:
     sitting = Sitting(
         store, rig, task.collection, task.plan.protocol.presentation, task.settings.tmax
     )
-    way_on = f"What was recorded is kept; carry on with `c3vision resume {store.path}`."
+    flag = " --headless" * rig.display.headless
+    way_on = f"What was recorded is kept; carry on with `c3vision resume {store.path}{flag}`."
     try:
         try:
             start = Start(
@@ -153,6 +167,8 @@ def _sit(task: Task, store: SessionStore, rig: Rig) -> str:
     if sitting.stopped:
         logger.info("Stopped. %s", way_on)
     outcome = task.conclude(store)
+    if rig.display.headless and not rig.found.simulated:
+        outcome = f"Nothing was shown (--headless), so this says nothing of the images. {outcome}"
     store.set_properties(note=outcome)
     return outcome
 
@@ -170,34 +186,52 @@ def _show_blocks(task: Task, sitting: Sitting) -> None:
             examples,
         )
     )
-    latest: list[Trial] = []
-    over, random = False, np.random.default_rng(task.plan.seed)
-    while not (over or sitting.stopped):
-        if sitting.repeat and latest:
-            store.set_block(store.blocks()[-1][0], "discarded")
-            trials, sitting.again = latest, []
+    random = np.random.default_rng(task.plan.seed)
+    over = made_up = False
+    while not sitting.stopped:
+        counts = True
+        if sitting.repeat:
+            block, state, _ = store.blocks()[-1]
+            store.set_block(block, "discarded")
+            trials, counts, sitting.repeat = (
+                store.trials(block),
+                state != "make-up" and not made_up,
+                False,
+            )
+            task.rethink(sitting)
+        elif not over:
+            trials = _with_again(task.next_block(), store, random)
+        elif not made_up and _to_show_again(store):
+            # Alone, a few images would draw another response than they do within a stream.
+            trials = _with_again(task.next_block()[:_MAKE_UP_PADDING], store, random)
+            counts, made_up = False, True
         else:
-            trials = _with_again(task.next_block(), sitting, random)
-        sitting.repeat, n_blocks = False, len(store.blocks())
-        sitting.show(trials)
-        latest = trials if len(store.blocks()) > n_blocks else latest
-        if not (sitting.stopped or sitting.repeat):
-            over = task.review(sitting)
-            if not over:
+            break
+        sitting.show(trials, counts)
+        if counts and not (sitting.stopped or sitting.repeat):
+            if over := task.review(sitting):
+                sitting.wait()  # Until its feedback has gone, the block can still be repeated.
+            else:
                 task.prepare(sitting)
-    if sitting.again and not sitting.stopped:
-        # Alone, a few images would draw another response than they do within a stream.
-        padding = task.next_block()[:_MAKE_UP_PADDING]
-        sitting.show(_with_again(padding, sitting, random), counts=False)
     sitting.wait()
 
 
+def _to_show_again(store: SessionStore) -> list[Trial]:
+    """List the images whose latest showing was late or short, or lost its EEG."""
+    latest = {s.item: s for s in store.stimuli() if s.score != DISCARDED}
+    return [
+        (s.item, None if s.label is None else bool(s.label))
+        for s in latest.values()
+        if s.timing or s.score.reason in {GAP, LOST.reason}
+    ]
+
+
 def _with_again(
-    trials: list[Trial], sitting: Sitting, random: np.random.Generator
+    trials: list[Trial], store: SessionStore, random: np.random.Generator
 ) -> list[Trial]:
     """Put the images that must be shown again in among a block, after its first few."""
-    trials, most = list(trials), _MOST_AGAIN
-    for trial in sitting.again[:most]:
+    for trial in [trial for trial in _to_show_again(store) if trial not in trials][
+        :_MOST_AGAIN
+    ]:
         trials.insert(int(random.integers(min(5, len(trials)), len(trials) + 1)), trial)
-    sitting.again = sitting.again[most:]
     return trials

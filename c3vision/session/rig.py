@@ -18,6 +18,7 @@ from c3vision.presenter.messages import Display, Timing
 from c3vision.simulation import amplifier
 from c3vision.utils.errors import RigError
 from c3vision.utils.processes import Child
+from c3vision.utils.screen import has_screen
 from c3vision.utils.storage import replacing
 
 
@@ -43,7 +44,7 @@ class Rig:
         display: Display,
         simulation: amplifier.Simulation | None = None,
     ) -> None:
-        if not display.headless and not stage.has_screen():
+        if not display.headless and not has_screen():
             raise RigError(
                 "There is no screen to present on. Run on one, or rehearse with "
                 "--headless."

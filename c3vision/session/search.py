@@ -85,17 +85,25 @@ class Searching:
 
     def prepare(self, sitting: Sitting) -> None:
         """Do the slow work during the break."""
-        self._write_ranking(sitting.store)
+        with unless_open_elsewhere(RANKING_FILE):
+            write_ranking(sitting.store.path / RANKING_FILE, self._search.ranking())
+
+    def rethink(self, sitting: Sitting) -> None:
+        """Rank again without a block that has been discarded."""
+        self.catch_up(sitting.store)
+        self.prepare(sitting)
 
     def conclude(self, store: SessionStore) -> str:
         """Leave the final ranking, and say what was found."""
         self.catch_up(store)
-        self._write_ranking(store)
-        return f"{outcome(self._search)}\nThe ranking is {store.path / RANKING_FILE}."
-
-    def _write_ranking(self, store: SessionStore) -> None:
-        with unless_open_elsewhere(RANKING_FILE):
+        try:
             write_ranking(store.path / RANKING_FILE, self._search.ranking())
+        except PermissionError as error:
+            raise InputError(
+                f"{RANKING_FILE} is open elsewhere, and out of date. Close it, and "
+                f"run `c3vision resume {store.path}`."
+            ) from error
+        return f"{outcome(self._search)}\nThe ranking is {store.path / RANKING_FILE}."
 
 
 def _read_preview(path: Path, size: int) -> Pixels:

@@ -11,7 +11,6 @@ import numpy as np
 from c3vision.acquisition.messages import Expect, Flowing, Onset, Report, Scored, Stop
 from c3vision.collection.store import Collection
 from c3vision.decoding.model import Model, Score
-from c3vision.eeg.epochs import GAP
 from c3vision.lsl import Marker
 from c3vision.presenter.messages import Block, Done, Interrupt, Notice
 from c3vision.presenter.pictures import prepare
@@ -24,7 +23,7 @@ from c3vision.utils.errors import RigError
 COMMANDS = ("pause", "continue", "repeat", "stop")
 #: An item, with its label if that is known.
 Trial = tuple[str, bool | None]
-_LOST = Score(None, "its marker or its EEG never came")
+LOST = Score(None, "its marker or its EEG never came")
 _MARKER_PATIENCE = 5.0
 _HEADLESS_PATIENCE = 30.0
 
@@ -42,8 +41,6 @@ class Sitting:
         Whether the viewer or the operator has asked to stop.
     repeat : bool
         Whether the operator has asked for the latest block again.
-    again : list of Trial
-        Images that were shown late or short, or lost to a gap, for a later block.
     epochs : dict
         In a calibration, each stimulus's epoch by its serial number.
     """
@@ -58,7 +55,6 @@ class Sitting:
     ) -> None:
         self.store = store
         self.stopped = self.repeat = False
-        self.again: list[Trial] = []
         self.epochs: dict[int, Floats] = {}
         self._rig, self._collection, self._shown = rig, collection, shown
         self._tail = tmax + 0.05
@@ -74,11 +70,12 @@ class Sitting:
         logger.log(level, "%s", note)
         self.store.set_properties(note=note)
 
-    def use(self, model: Model, name: str) -> None:
+    def use(self, model: Model | None, name: str) -> None:
         """Score the coming blocks with a model, which is kept under a name for replay."""
-        model.save(self.store.path / name)
+        if model:
+            model.save(self.store.path / name)
         self._rig.acquisition.send(model)
-        self._model_name = name
+        self._model_name = name if model else None
 
     def notify(self, notice: Notice) -> None:
         """Put up a notice and return, so that the next block is prepared behind it."""
@@ -117,7 +114,7 @@ class Sitting:
             self._wait_until_ready()
             if self.stopped or self.repeat:
                 break
-            block = block or self.store.begin_block()
+            block = block or self.store.begin_block(len(trials))
             n_shown += self._flash(
                 block, trials[n_shown:], pictures[n_shown:], background
             )
@@ -157,11 +154,6 @@ class Sitting:
         )
         self.store.set_shown(serials, durations, faults)
         self._wait_for_scores(set(serials[: len(durations)]))
-        self.again += [
-            trial
-            for serial, trial, fault in zip(serials, trials, faults, strict=False)
-            if fault or self._scores.get(serial, _LOST).reason in {GAP, _LOST.reason}
-        ]
         if self._n_missed_triggers:
             self.say(
                 f"{self._n_missed_triggers} of {len(durations)} triggers did not "
@@ -185,7 +177,7 @@ class Sitting:
                 self._wait_until_ready()
                 deadline = time.monotonic() + _MARKER_PATIENCE
         for serial in serials - self._scores.keys():
-            self.store.set_score(serial, _LOST)
+            self.store.set_score(serial, LOST)
 
     def _wait_until_ready(self) -> None:
         """Hold the sitting while no EEG arrives, or the operator has paused it."""

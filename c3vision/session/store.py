@@ -32,7 +32,9 @@ CREATE TABLE stimuli (
     label INTEGER, model TEXT, duration REAL, timing TEXT, sample INTEGER,
     score REAL, reason TEXT, repaired TEXT
 );
-CREATE TABLE blocks (block INTEGER PRIMARY KEY, state TEXT NOT NULL, auc REAL);
+CREATE TABLE blocks (
+    block INTEGER PRIMARY KEY, size INTEGER NOT NULL, state TEXT NOT NULL, auc REAL
+);
 CREATE TABLE commands (command TEXT NOT NULL);
 """
 
@@ -84,7 +86,9 @@ class SessionStore:
         }
         return cls(
             path,
-            Database.create(path / DATABASE, FORMAT_VERSION, _SCHEMA, **properties),
+            Database.open_or_create(
+                path / DATABASE, FORMAT_VERSION, _SCHEMA, **properties
+            ),
         )
 
     @staticmethod
@@ -135,8 +139,8 @@ class SessionStore:
     @property
     def running(self) -> bool:
         """Whether a sitting is recording into it now."""
-        try:
-            with filelock.FileLock(self.path / _LOCK, timeout=0):
+        try:  # A moment's patience, since another reader may be asking the same.
+            with filelock.FileLock(self.path / _LOCK, timeout=0.03, poll_interval=0.01):
                 return False
         except filelock.Timeout:
             return True
@@ -176,17 +180,28 @@ class SessionStore:
 
     def blocks(self) -> list[tuple[int, str, float | None]]:
         """List each block's number, state (begun, done, make-up or discarded) and AUC so far."""
-        return self._database.execute("SELECT * FROM blocks ORDER BY block").fetchall()
+        return self._database.execute(
+            "SELECT block, state, auc FROM blocks ORDER BY block"
+        ).fetchall()
 
     @property
     def n_done(self) -> int:
         """How many blocks were shown to their end, and count."""
         return sum(state == "done" for _, state, _ in self.blocks())
 
-    def begin_block(self) -> int:
+    def begin_block(self, size: int) -> int:
         """Open a block, and return its number."""
-        self._write("INSERT INTO blocks (state) VALUES ('begun')", [()])
+        self._write("INSERT INTO blocks (size, state) VALUES (?, 'begun')", [(size,)])
         return self.blocks()[-1][0]
+
+    def trials(self, block: int) -> list[tuple[str, bool | None]]:
+        """List the items and labels that a block was planned with."""
+        rows = self._database.execute(
+            """SELECT item, label FROM stimuli WHERE block = :block ORDER BY serial
+            LIMIT (SELECT size FROM blocks WHERE block = :block)""",
+            {"block": block},
+        )
+        return [(item, None if label is None else bool(label)) for item, label in rows]
 
     def set_block(self, block: int, state: str) -> None:
         """Note that a block is done, or discarded."""

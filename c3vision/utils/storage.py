@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,21 @@ from c3vision.utils.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
-def check_new_file(path: Path, overwrite: bool) -> None:
+def check_new_file(path: Path, overwrite: bool, *inputs: Path | None) -> None:
     """Refuse, before any long work, an output that would replace something."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give --out the name of a file.")
+    beside_a_store = any(
+        path.with_name(f"{name}.sqlite").exists() for name in ("session", "collection")
+    )
+    is_stored = beside_a_store and path.suffix not in {".csv", ".html", ".json"}
+    if path.exists() and (
+        is_stored or any(one and one.exists() and one.samefile(path) for one in inputs)
+    ):
+        raise InputError(
+            f"{path} is an input, or part of a session or collection. Choose another "
+            "--out."
+        )
     if path.exists() and not overwrite:
         raise InputError(
             f"{path} already exists. Choose another --out, or add --overwrite."
@@ -54,20 +65,26 @@ class Database(sqlite3.Connection):
     """An SQLite file with a format version and a table of JSON properties."""
 
     @classmethod
-    def create(
+    def open_or_create(
         cls, path: Path, version: int, schema: str, **properties: Any
     ) -> "Database":
-        """Make the file, its tables and its first properties in one transaction."""
-        database = cls(path, timeout=30)
-        with database:
-            database.executescript(
-                f"""BEGIN;
-                CREATE TABLE properties (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-                {schema}
-                PRAGMA user_version = {version};"""
-            )
-            database.set_properties(**properties)
-        return database
+        """Open the file, first making its tables and properties if no one has yet."""
+        if path.exists() and path.stat().st_size:
+            return cls.open(path, version)
+        with closing(cls(path, timeout=30)) as database, database:
+            database.execute("BEGIN IMMEDIATE")
+            if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+                tables = (
+                    "CREATE TABLE properties (name TEXT PRIMARY KEY, value TEXT NOT "
+                    "NULL);" + schema
+                )
+                for statement in [
+                    *tables.split(";"),
+                    f"PRAGMA user_version = {version}",
+                ]:
+                    database.execute(statement)
+                database.set_properties(**properties)
+        return cls.open(path, version)
 
     @classmethod
     def open(cls, path: Path, version: int) -> "Database":

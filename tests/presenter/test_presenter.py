@@ -90,6 +90,19 @@ def test_space_pauses_and_escape_stops(xvfb):
         assert child.receive().durations == []
 
 
+def test_space_after_the_last_image_holds_back_the_next_block(xvfb):
+    with presenter(5) as (child, _, inlet):
+        child.send(numbered_block(1))
+        accept_warning(inlet)
+        child.receive()
+        inlet.flush()
+        press("space")
+        child.send(numbered_block(1))
+        assert inlet.pull_sample(1.5) == (None, None)
+        press("space")
+        assert inlet.pull_sample(10)[0] == ["0:t0"]
+
+
 class Monitor(NoScreen):
     """Flips take 2.5 ms, and with a refresh rate they then wait for it."""
 

@@ -212,6 +212,9 @@ def test_bad_input_changes_nothing(clusters):
         search.add_scores(["0/0", "cat", "dog"], [9, 1, 1])
     with pytest.raises(InputError, match="one for each"):
         search.add_scores(["0/0"], [9, 1])
+    for verdict in "no", np.nan:
+        with pytest.raises(InputError, match="True, False or None"):
+            search.add_verdict("0/0", verdict)
     assert search.ranking().ids == before
     with pytest.raises(InputError, match="from 0 to 1"):
         Search(clusters, prior={"0/0": 85})

@@ -15,8 +15,8 @@ from PyQt6.QtCore import Qt
 from support import press, refusal, run, stimuli, write_protocol
 
 import c3vision
-from c3vision.gui.console import Console
-from c3vision.gui.setup import SIMULATED
+from c3vision.gui.console.setup import SIMULATED
+from c3vision.gui.console.window import Console
 from c3vision.session.monitor import ERP_SETTINGS, Monitor, erp_channel
 from c3vision.utils.tables import write_table
 

@@ -47,6 +47,17 @@ def test_rank_refusals(clusters, tmp_path):
     table.write_text("item,score\n0/0,1\ncat.jpg,2")
     assert "no item 'cat.jpg'" in refusal(*rank)
     assert "given twice" in refusal(*rank, "--scores", table)
+    assert "is an input" in refusal(*rank, "--out", table, "--overwrite")
+    assert "part of a session or collection" in refusal(
+        *rank, "--out", clusters.path / "collection.sqlite", "--overwrite"
+    )
+    table.write_text(
+        "item,score\n"
+        + "\n".join(f"{item},0.{at}" for at, item in enumerate(clusters.ids[:60]))
+    )
+    assert "as probabilities do" in refusal(*rank)
+    table.write_text("item,label\n0/0,1\n0/0,0")
+    assert "line 3 contradicts" in refusal(*rank[:-2], "--verdicts", table)
     assert not (tmp_path / "r.csv").exists()
 
 

@@ -22,6 +22,7 @@ from support import (
     write_protocol,
 )
 
+from c3vision import Model
 from c3vision.session.monitor import Monitor, send_command
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="uses POSIX signals and limits")
@@ -36,8 +37,10 @@ def headset():
 @pytest.fixture
 def sitting(collection, small_model, tmp_path):
     @contextmanager
-    def start(kind, blocks=2, **options):
-        protocol = write_protocol(tmp_path / "p.toml", blocks=blocks, block_size=25)
+    def start(kind, blocks=2, rest=0.1, **options):
+        protocol = write_protocol(
+            tmp_path / "p.toml", blocks=blocks, block_size=25, rest=rest
+        )
         what = (
             ["--target", "tanks"] if kind == "calibrate" else ["--model", small_model]
         )
@@ -215,3 +218,15 @@ def test_the_operator_pauses_repeats_and_stops(sitting, headset):
     ]
     assert "is not running" in refusal("control", session, "stop")
     assert_sound(session)
+
+
+def test_the_last_block_of_a_calibration_can_be_repeated(sitting, headset):
+    with sitting("calibrate", 2, rest=2) as (process, session):
+        wait_until(lambda: stimuli(session) and Monitor(session).progress().n_done == 2)
+        send_command(session, "repeat")
+        process.communicate(timeout=40)
+    assert {shown.score.reason for shown in stimuli(session)[25:50]} == {
+        "its block was repeated"
+    }
+    assert len(stimuli(session)) == 75
+    assert Model.load(session).validation.n_targets == 10

@@ -196,7 +196,7 @@ def test_which_images_are_late_or_short():
         ([0.92, 0.91, 0.92], 20, 0.96, ""),
         ([0.9, 0.95, 0.91], 40, 0.96, ""),
         ([0.8, 0.8, 0.8], 40, 0.86, ""),
-        ([0.55, 0.5, 0.56], 40, 0.66, "will not make it good enough"),
+        ([0.55, 0.5, 0.56], 40, 0.66, "will not get good enough"),
     ],
 )
 def test_when_a_calibration_ends_early(history, n_targets, high, verdict):

@@ -15,8 +15,8 @@ from PyQt6.QtWidgets import QApplication, QMainWindow, QStackedWidget
 from threadpoolctl import threadpool_limits
 
 from c3vision import lsl
-from c3vision.gui.dashboard import Dashboard
-from c3vision.gui.setup import Setup
+from c3vision.gui.console.dashboard import Dashboard
+from c3vision.gui.console.setup import Setup
 from c3vision.session.store import EEG_FILE
 from c3vision.utils.errors import C3VisionError
 

@@ -19,7 +19,7 @@ from PyQt6.QtWidgets import (
 from c3vision import lsl
 from c3vision.collection.store import Collection
 from c3vision.eeg.actiview import EXAMPLE
-from c3vision.gui.dashboard import plain_label
+from c3vision.gui.widgets import plain_label
 from c3vision.utils.errors import C3VisionError
 
 SIMULATED = "a simulated viewer"

@@ -1,28 +1,21 @@
 """The console's view of a sitting."""
 
-from contextlib import suppress
 from functools import partial
-from html import escape
 from pathlib import Path
 
-from PIL.ImageQt import ImageQt
-from PyQt6.QtCore import QSize, Qt, QTimer, pyqtSignal
-from PyQt6.QtGui import QIcon, QPixmap
+from PyQt6.QtCore import QTimer, pyqtSignal
 from PyQt6.QtWidgets import (
     QComboBox,
     QGridLayout,
     QHBoxLayout,
-    QLabel,
-    QListView,
-    QListWidget,
-    QListWidgetItem,
     QProgressBar,
     QPushButton,
     QWidget,
 )
 
 from c3vision.eeg.quality import summarise_electrodes
-from c3vision.gui import plots
+from c3vision.gui.console import plots
+from c3vision.gui.widgets import PictureStrip, plain_label, to_pixmap
 from c3vision.session.monitor import ERP_SETTINGS, Monitor, erp_channel, send_command
 from c3vision.utils.errors import InputError
 
@@ -36,14 +29,6 @@ _BUTTONS = {
     "repeat": "&Repeat block",
     "stop": "&Stop",
 }
-
-
-def plain_label() -> QLabel:
-    """Make a label that never reads its text as HTML."""
-    label = QLabel()
-    label.setTextFormat(Qt.TextFormat.PlainText)
-    label.setWordWrap(True)
-    return label
 
 
 class Dashboard(QWidget):
@@ -70,11 +55,7 @@ class Dashboard(QWidget):
         self._bar = QProgressBar()
         self._bar.setFormat("%v of %m blocks")
         self._bar.setMaximum(max(progress.n_blocks, 1))
-        self.best = QListWidget()
-        self.best.setViewMode(QListView.ViewMode.IconMode)
-        self.best.setResizeMode(QListView.ResizeMode.Adjust)
-        self.best.setMovement(QListView.Movement.Static)
-        self.best.setIconSize(QSize(72, 72))
+        self.best = PictureStrip()
         self.best.setToolTip("The best images so far, each with its probability")
         self._best: list[tuple[str, float]] = []
         self.buttons = {
@@ -161,15 +142,9 @@ class Dashboard(QWidget):
         self._best = best
         self.best.clear()
         for item, probability in best:
-            entry = QListWidgetItem(f"{probability:.2f}")
-            entry.setToolTip(f"<p>{escape(item)}</p>")
-            with suppress(InputError):  # It has left the collection since.
-                if self._monitor.collection:
-                    entry.setIcon(
-                        QIcon(
-                            QPixmap.fromImage(
-                                ImageQt(self._monitor.collection.thumbnail(item)).copy()
-                            )
-                        )
-                    )
-            self.best.addItem(entry)
+            collection = self._monitor.collection
+            self.best.add(
+                item,
+                f"{probability:.2f}",
+                to_pixmap(collection.thumbnail(item) if collection else None),
+            )

@@ -1,0 +1,114 @@
+"""The right of the review window: the current item, why it is there, the curve and the map."""
+
+from collections.abc import Callable
+
+import numpy as np
+from PyQt6.QtGui import QPalette, QPixmap
+from PyQt6.QtWidgets import (
+    QHBoxLayout,
+    QLineEdit,
+    QPushButton,
+    QSizePolicy,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
+
+from c3vision.gui.review import panels
+from c3vision.gui.widgets import PictureStrip, plain_label
+from c3vision.triage.review import Review
+
+
+def _column(*widgets: QWidget) -> QWidget:
+    column = QWidget()
+    layout = QVBoxLayout(column)
+    for widget in widgets:
+        layout.addWidget(widget, widget is widgets[-1])
+    return column
+
+
+class Sidebar(QWidget):
+    """Lays out the panels, and fills those that only show things."""
+
+    def __init__(self, review: Review, thumbnail: Callable[[str], QPixmap]) -> None:
+        super().__init__()
+        self._review, self._thumbnail = review, thumbnail
+        self.preview, self.curve, self.map = (
+            panels.Preview(),
+            panels.FoundCurve(),
+            panels.MapView(),
+        )
+        self.name, self.why, self.map_help = (
+            plain_label(),
+            plain_label(),
+            plain_label("Laying out the map."),
+        )
+        self.name.setSizePolicy(
+            QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred
+        )
+        self.relink, self.note, self.neighbours = (
+            QPushButton("Relink…"),
+            QLineEdit(),
+            PictureStrip(),
+        )
+        self.note.setPlaceholderText("Note (T)")
+        self.tabs = QTabWidget()
+        self.tabs.addTab(_column(self.why, self.neighbours), "Why is this here?")
+        self.tabs.addTab(self.curve.widget, "Found")
+        self.map_tab = self.tabs.addTab(_column(self.map_help, self.map.widget), "Map")
+        title = QHBoxLayout()
+        title.addWidget(self.name, 1)
+        title.addWidget(self.relink)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(4, 0, 4, 0)
+        layout.addWidget(self.preview.widget, 1)
+        layout.addLayout(title)
+        layout.addWidget(self.note)
+        layout.addWidget(self.tabs)
+        self.tabs.setFixedHeight(270)
+        self.tabs.currentChanged.connect(
+            lambda at: self.tabs.setFixedHeight(
+                self.height() * 3 // 5 if at == self.map_tab else 270
+            )
+        )
+
+    def set_theme(self, palette: QPalette) -> None:
+        """Colour the plots."""
+        for panel in self.preview, self.curve, self.map:
+            panels.apply_theme(panel.widget, palette)
+
+    def show_item(self, item: str) -> None:
+        """Show at once all of an item that needs no reading of its file."""
+        source = self._review.collection.source(item)
+        missing = source is not None and not source.is_file()
+        self.preview.show(self._thumbnail(item), reset_view=True)
+        self.name.setText(
+            item + "\nIts file is missing, so this is only the thumbnail." * missing
+        )
+        self.relink.setVisible(missing)
+        self.note.setText(self._review.log.record.notes.get(item, ""))
+
+    def explain(self, item: str) -> None:
+        """Show an item's own scores, and its neighbours' evidence."""
+        found = self._review.explain(item)
+        own = (
+            f"Its own EEG scores: {', '.join(f'{s:+.1f}' for s in found.scores)}."
+            if found.scores
+            else "It has no EEG score of its own."
+        )
+        others = (
+            "The most similar items with a score or a verdict:"
+            if found.neighbours
+            else "Nothing like it has a score or a verdict yet. Accept an example with Y."
+        )
+        self.why.setText(f"{own} {others}")
+        self.neighbours.clear()
+        for other, score in found.neighbours:
+            caption = (
+                f"{score:+.1f}"
+                if np.isfinite(score)
+                else "accepted"
+                if score > 0
+                else "rejected"
+            )
+            self.neighbours.add(other, caption, self._thumbnail(other))

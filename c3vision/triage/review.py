@@ -1,0 +1,230 @@
+"""The state of a review. It knows no Qt."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from c3vision.collection.store import DATABASE, Collection
+from c3vision.ranking.search import Search
+from c3vision.session.evidence import load_search, read_scores
+from c3vision.session.scores import SCORES_FILE
+from c3vision.triage.verdicts import VerdictLog
+from c3vision.utils.arrays import Floats, Ints
+from c3vision.utils.errors import InputError
+
+MODES = ("both", "EEG alone", "vision alone")
+_N_NEIGHBOURS = 10
+# Below this, an item's probability is only the allowance for strays.
+_NOTABLE = 0.03
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """Rows, best first, and every row's probability."""
+
+    order: Ints
+    probabilities: Floats
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """An item's own scores, and its most similar items with evidence, strongest first."""
+
+    scores: list[float]
+    neighbours: list[tuple[str, float]]
+
+
+class Review:
+    """A collection in the order in which it is reviewed.
+
+    Slow work is handed out as a job: a function that touches none of this state, so it
+    can run on another thread, and whose result is then given to `show`.
+
+    Parameters
+    ----------
+    path : Path
+        A search's folder, or a collection's.
+
+    Attributes
+    ----------
+    order : ndarray
+        The rows on view.
+    probabilities : ndarray, shape (n_items,)
+        By row.
+    mode : str
+        One of `MODES`.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.mode = path, MODES[0]
+        self.collection, verdicts, prior = _open(path)
+        self._search = partial(load_search, self.collection, [], verdicts)
+        self._searches = {"both": self._search(prior)}
+        self._prior = prior
+        self.log = VerdictLog(path)
+        self._scores: tuple[list[str], list[float]] = [], []
+        self._scores_time = 0
+        self._given: dict[str, dict[str, bool]] = {}
+        self._row_of = self.collection.row_of
+        self.refresh()
+        self.order: Ints = np.zeros(0, int)
+        self.show(self.ranking_job()())
+
+    @property
+    def has_scores(self) -> bool:
+        """Whether there is any EEG."""
+        return bool(self._scores[0])
+
+    def refresh(self) -> bool:
+        """Take in new scores of a running search and other windows' verdicts; tell if any came."""
+        changed, table = self.log.refresh(), self.path / SCORES_FILE
+        if table.exists() and (time := table.stat().st_mtime_ns) != self._scores_time:
+            self._scores_time, changed = time, True
+            self._scores = read_scores(table, self.collection, allow_none=True)
+        return changed
+
+    def ranking_job(self) -> Callable[[], Ranked]:
+        """Make the job of ranking by the evidence as it now stands. Run one at a time."""
+        verdicts = {
+            item: v
+            for item, v in self.log.record.verdicts.items()
+            if item in self._row_of
+        }
+        return partial(self._rank, self.mode, self._scores, verdicts)
+
+    def similarity_job(self, example: Callable[[], Floats]) -> Callable[[], Ranked]:
+        """Make the job of ordering by likeness to the features that ``example`` returns."""
+        probabilities = self.probabilities
+        return lambda: Ranked(
+            np.argsort(-(self.collection.features @ example())), probabilities
+        )
+
+    def show(self, ranked: Ranked, keep: int = 0) -> None:
+        """Take a new order, but leave the first ``keep`` places as they are."""
+        kept = self.order[:keep]
+        free = np.ones(len(self.collection), bool)
+        free[kept] = False
+        self.order = np.concatenate([kept, ranked.order[free[ranked.order]]])
+        self.probabilities = ranked.probabilities
+
+    def show_only(self, rows: Ints) -> None:
+        """View some rows, most probable first."""
+        self.order = rows[np.argsort(-self.probabilities[rows], kind="stable")]
+
+    def item(self, place: int) -> str:
+        """Name the item at a place."""
+        return self.collection.ids[int(self.order[place])]
+
+    def place_of(self, item: str) -> int | None:
+        """Find an item, if it is on view."""
+        return next(
+            iter(np.flatnonzero(self.order == self._row_of.get(item, -1)).tolist()),
+            None,
+        )
+
+    def next_undecided(self, start: int = 0) -> int | None:
+        """Find the first place from ``start`` on whose item has no verdict."""
+        decided = self.log.record.verdicts
+        return next(
+            (
+                at
+                for at in range(start, len(self.order))
+                if self.item(at) not in decided
+            ),
+            None,
+        )
+
+    def found_curve(self) -> Ints:
+        """Count the accepted items after each verdict, from none."""
+        return np.cumsum([0, *self.log.record.verdicts.values()])
+
+    def remaining(self) -> float:
+        """Estimate how many targets have no verdict yet."""
+        decided = [
+            self._row_of[item]
+            for item in self.log.record.verdicts
+            if item in self._row_of
+        ]
+        notable = np.where(self.probabilities > _NOTABLE, self.probabilities, 0)
+        return max(
+            0.0, float(notable.sum(dtype=float) - notable[decided].sum(dtype=float))
+        )
+
+    def explain(self, item: str) -> Explanation:
+        """Say why an item is where it is. A verdict counts as an infinite score."""
+        evidence: dict[str, float] = {}
+        for shown, score in zip(*self._scores, strict=True):
+            evidence[shown] = evidence.get(shown, 0) + score
+        evidence |= {
+            i: np.inf if v else -np.inf
+            for i, v in self.log.record.verdicts.items()
+            if i in self._row_of
+        }
+        evidence.pop(item, None)
+        others, features = list(evidence), self.collection.features
+        likeness = features[self.collection.rows(others)] @ features[self._row_of[item]]
+        nearest = [
+            others[at]
+            for at in np.argsort(-likeness)[:_N_NEIGHBOURS]
+            if likeness[at] > 0
+        ]
+        return Explanation(
+            [
+                score
+                for shown, score in zip(*self._scores, strict=True)
+                if shown == item
+            ],
+            sorted(
+                ((other, evidence[other]) for other in nearest),
+                key=lambda pair: -pair[1],
+            ),
+        )
+
+    def _rank(
+        self,
+        mode: str,
+        scores: tuple[list[str], list[float]],
+        verdicts: dict[str, bool],
+    ) -> Ranked:
+        if mode not in self._searches:
+            self._searches[mode] = (
+                self._search(None, "eeg")
+                if mode == "EEG alone"
+                else self._search(self._prior)
+            )
+        search: Search = self._searches[mode]
+        search.forget_scores()
+        if mode != "vision alone":
+            search.add_scores(*scores)
+        before = self._given.get(mode, {})
+        for item in {item for item, _ in before.items() ^ verdicts.items()}:
+            search.add_verdict(item, verdicts.get(item))
+        self._given[mode] = verdicts
+        return Ranked(*search.ranked_rows())
+
+
+def _open(path: Path) -> tuple[Collection, Path | None, Path | None]:
+    """Find the collection, and the verdicts and prior that a search began with."""
+    if (path / DATABASE).is_file():
+        return Collection.open(path), None, None
+
+    from c3vision.session.plan import Plan
+    from c3vision.session.store import SessionStore, is_session
+
+    if not is_session(path):
+        raise InputError(
+            f"{path} is neither a session nor a collection. Give the --out folder of "
+            "`search` or `index`."
+        )
+    with closing(SessionStore.open(path)) as store:
+        if "plan" not in store.properties:
+            raise InputError(
+                f"{path} comes from `decode`, and has no collection. Rank its scores "
+                "with `c3vision rank`."
+            )
+        plan = Plan.model_validate(store.properties["plan"]).within(path)
+    return Collection.open(plan.collection), plan.verdicts, plan.prior
