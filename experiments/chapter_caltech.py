@@ -22,13 +22,13 @@ RECALLS = np.linspace(0.01, 1, 100)
 def main():
     collection, categories = open_set("caltech62")
 
-    def searches(names, method, n_seeds):
+    def searches(names, method, n_seeds, n_shown=1000):
         is_target = np.isin(categories, names)
         for seed in range(n_seeds):
             random = np.random.default_rng([2027, is_target.argmax(), seed])
             yield (
                 one_pass(
-                    collection, is_target, 1000, random, gaussian_scores(), method
+                    collection, is_target, n_shown, random, gaussian_scores(), method
                 ),
                 is_target,
             )
@@ -40,7 +40,12 @@ def main():
 
     figure = Figure((12, 4), layout="constrained")
     panels = figure.subplots(1, 3, sharey=True)
-    print_header("method", *(names[0] for names in CHAPTER_TARGETS), "all 62")
+    print_header(
+        "method",
+        *(names[0] for names in CHAPTER_TARGETS),
+        "all 62",
+        "all 62, 500 shown",
+    )
     for method in METHODS:
         cells = []
         for panel, names in zip(panels, CHAPTER_TARGETS, strict=True):
@@ -59,7 +64,12 @@ def main():
             for name in np.unique(categories)
             for run in searches([name], method, 3)
         ]
-        print_row(method, *cells, np.mean(everything))
+        fewer = [
+            average_precision(*run)
+            for name in np.unique(categories)
+            for run in searches([name], method, 3, 500)
+        ]
+        print_row(method, *cells, np.mean(everything), np.mean(fewer))
     panels[0].set(ylabel="precision")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
     figure.suptitle(

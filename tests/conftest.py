@@ -64,7 +64,7 @@ def clusters(tmp_path_factory):
 def calibration(collection, tmp_path_factory):
     """A simulated calibration's folder, and what the command printed."""
     folder = tmp_path_factory.mktemp("live")
-    protocol = write_protocol(folder / "p.toml", blocks=4, block_size=40, targets=5)
+    protocol = write_protocol(folder / "p.toml", blocks=4, block_size=70, targets=5)
     log = run(
         *(
             "calibrate",

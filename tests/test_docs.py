@@ -30,3 +30,13 @@ def test_the_eeg_examples(data, tmp_path, monkeypatch):
         exec("\n".join(examples()[1:]), names := {})
     assert names["model"].validation.auc > 0.9
     assert names["patterns"].shape == (11, 64)
+
+
+def test_links_lead_somewhere():
+    for page in [
+        *DOCS.glob("*.md"),
+        DOCS.parent / "README.md",
+        DOCS.parent / "calibration/README.md",
+    ]:
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"

@@ -78,4 +78,7 @@ def similarity_graph(neighbours: Ints, similarities: Floats) -> sparse.csr_array
     directed = sparse.csr_array(
         (weights.ravel(), neighbours.ravel(), rows), shape=(n_items, n_items)
     )
+    directed = (
+        directed.sorted_indices()
+    )  # SciPy cannot sort it later, once it is mapped.
     return (directed + directed.T) * np.float32(0.5)

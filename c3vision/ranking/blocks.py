@@ -10,6 +10,7 @@ MOST_TARGETS = 0.1
 _REPEAT = 0.5
 # The attention that goes to single doubtful items, against that for groups.
 _SINGLES = 0.2
+_CAUTION = 2.0
 _CANDIDATES_PER_PLACE = 40
 _PLACES_PER_LIKELY = 7
 _GOLDEN = (5**0.5 - 1) / 2
@@ -58,9 +59,11 @@ def choose_block(
         places, counts = np.unique(_steps(running, most, random), return_counts=True)
         walk, chances, worth = walk[places], chances[places], counts.astype(float)
     size = min(size, len(walk))
+    # Doubtful items count double: too many targets shrink the P3, which keeps them doubtful.
+    risks = np.minimum(_CAUTION * chances, 1).astype(float)
     for penalty in 0, *np.geomspace(0.25, 64, 25):
-        inclusion = _inclusion(worth * np.exp(-penalty * chances.astype(float)), size)
-        if inclusion @ chances <= MOST_TARGETS * size:
+        inclusion = _inclusion(worth * np.exp(-penalty * risks), size)
+        if inclusion @ risks <= MOST_TARGETS * size:
             break
     chosen = _steps(np.cumsum(inclusion), size, random)
     likeliest_first = chosen[np.argsort(-chances[chosen])]

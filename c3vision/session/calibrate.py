@@ -118,7 +118,7 @@ class Calibrating:
     def conclude(self, store: SessionStore) -> str:
         """Leave the model, and say how good it is."""
         if not (training := self._training_set(store)).enough:
-            return f"There is no model yet, since that needs {MIN_TRIALS_PER_CLASS} targets with EEG."
+            return f"No model yet: that needs {MIN_TRIALS_PER_CLASS} targets with EEG."
         model = training.fit()
         model.save(store.path / MODEL_FILE)
         self._note_auc(store, model)

@@ -33,7 +33,7 @@ PROTOCOL = Protocol(
         fullscreen=False,
         image_size=448,
     ),
-    calibration=Calibration(blocks=5, targets_per_block=5),
+    calibration=Calibration(blocks=6, targets_per_block=5),
     search=Searching(blocks=7),
 )
 _TOP = 20

@@ -11,7 +11,7 @@ from c3vision.utils.errors import InputError, listing
 
 SFREQ = 2048
 #: The size of the response to a target, against a typical viewer's.
-DIFFICULTIES = {"easy": 1.6, "typical": 1.0, "hard": 0.65, "blind": 0.0}
+DIFFICULTIES = {"easy": 1.75, "typical": 1.0, "hard": 0.7, "blind": 0.0}
 _N_SOURCES = 96
 _LAPSE_RATE = 0.04
 _BLINKS_PER_SECOND = 0.15
@@ -35,9 +35,9 @@ _EVERY_IMAGE = (
     _Wave(("PO7", "PO8"), 0.5, 0.16, 0.025, -2.5),
 )
 _TARGET = (
-    _Wave(("P7", "P8"), 0.55, 0.26, 0.035, -4.3),  # N2
-    _Wave(("FCz",), 0.65, 0.36, 0.045, 5.9),  # P3f
-    _Wave(("Pz",), 0.75, 0.50, 0.090, 10.0),  # P3b
+    _Wave(("P7", "P8"), 0.55, 0.26, 0.035, -3.9),  # N2
+    _Wave(("FCz",), 0.65, 0.36, 0.045, 5.4),  # P3f
+    _Wave(("Pz",), 0.75, 0.50, 0.090, 9.1),  # P3b
 )
 _BLINK = _Wave(("Fp1", "Fp2"), 0.45, 0.25, 0.06, 90.0)
 

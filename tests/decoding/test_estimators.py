@@ -22,10 +22,10 @@ every_estimator = pytest.mark.parametrize("make", ESTIMATORS)
 
 @every_estimator
 def test_scores_are_log_likelihood_ratios(make):
-    X, y, _ = planted_epochs(2000, size=0.3)
-    later, truth, _ = planted_epochs(4000, size=0.3, seed=1)
+    X, y, _ = planted_epochs(2000, size=0.12)
+    later, truth, _ = planted_epochs(4000, size=0.12, seed=1)
     scores = make().fit(X, y).decision_function(later)
-    assert roc_auc_score(truth, scores) > 0.8
+    assert 0.75 < roc_auc_score(truth, scores) < 0.97
     check = LogisticRegression(C=1e6, class_weight="balanced").fit(
         scores[:, None], truth
     )

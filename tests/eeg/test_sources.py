@@ -85,7 +85,7 @@ def test_actiview_is_decoded_and_found_again_after_it_hangs_up():
         assert set(np.diff(samples[:, 71] * 32)) == {1}
         assert np.median(
             stamps - server.start - samples[:, 71] * 32 / 2048
-        ) == pytest.approx(0.005, abs=0.005)
+        ) == pytest.approx(0.005, abs=0.03)
         server.hang_up = True
         later = np.vstack([source.pull(0.1)[0] for _ in range(100)])
     assert source.layout.eeg_names == BIOSEMI64

@@ -7,11 +7,11 @@ from PIL import ImageGrab
 from support import press, wait_until
 
 from c3vision import lsl
-from c3vision.presenter import stage
+from c3vision.presenter import frames, stage
 from c3vision.presenter.frames import NoScreen, measure_timing
 from c3vision.presenter.messages import Block, Display
 from c3vision.presenter.pictures import prepare
-from c3vision.utils.processes import Child, sleep_until
+from c3vision.utils.processes import Child
 
 
 def numbered_block(count):
@@ -48,22 +48,24 @@ def accept_warning(inlet):
 
 
 def test_markers_match_what_psychopy_draws(xvfb):
-    with presenter(5) as (child, timing, inlet):
+    with presenter(2) as (child, timing, inlet):
         assert not timing.vsync
-        assert timing.frames_per_image == 12
-        child.send(numbered_block(30))
+        assert timing.frames_per_image == 30
+        child.send(numbered_block(15))
         accept_warning(inlet)
         seen, stamps = [], []
-        for _ in range(30):
+        for _ in range(15):
             (text,), stamp = inlet.pull_sample(10)
-            time.sleep(0.03)  # The X server draws after the flip has returned.
+            time.sleep(
+                max(0, stamp + 0.15 - lsl.now())
+            )  # The X server draws a little later.
             seen.append((text, drawn(xvfb)))
             stamps.append(stamp)
         done = child.receive()
-        assert drawn(xvfb) is None
-    assert seen == [(f"{at}:t{at}", at) for at in range(30)]
-    assert np.median(np.diff(stamps)) == pytest.approx(0.2, abs=0.005)
-    np.testing.assert_allclose(done.durations[:-1], np.diff(stamps), atol=1e-4)
+        wait_until(lambda: drawn(xvfb) is None, 5)
+    assert seen == [(f"{at}:t{at}", at) for at in range(15)]
+    assert np.median(np.diff(stamps)) == pytest.approx(0.5, abs=0.05)
+    np.testing.assert_allclose(done.durations[:-1], np.diff(stamps), atol=0.05)
     assert not done.stopped
 
 
@@ -82,7 +84,7 @@ def test_space_pauses_and_escape_stops(xvfb):
         press("Escape")
         done = child.receive()
         texts += [text for (text,) in inlet.pull_chunk(0.3)[0]]
-        wait_until(lambda: drawn(xvfb) is None, 1)
+        wait_until(lambda: drawn(xvfb) is None, 5)
         assert done.stopped
         assert texts == [f"{at}:t{at}" for at in range(len(done.durations))]
         assert len(texts) < 20
@@ -97,6 +99,7 @@ def test_space_after_the_last_image_holds_back_the_next_block(xvfb):
         child.receive()
         inlet.flush()
         press("space")
+        time.sleep(0.3)
         child.send(numbered_block(1))
         assert inlet.pull_sample(1.5) == (None, None)
         press("space")
@@ -104,28 +107,37 @@ def test_space_after_the_last_image_holds_back_the_next_block(xvfb):
 
 
 class Monitor(NoScreen):
-    """Flips take 2.5 ms, and with a refresh rate they then wait for it."""
+    """Flips take 2.5 ms of a clock of its own, and with a refresh rate then wait for it."""
 
-    def __init__(self, refresh_rate=None):
-        self.refresh_rate = refresh_rate
+    def __init__(self, monkeypatch, refresh_rate=None):
+        self.now, self.refresh_rate = 0.0, refresh_rate
+        monkeypatch.setattr(frames, "time", self)
+
+    def perf_counter(self):
+        return self.now
+
+    def sleep(self, seconds):
+        self.now += seconds
 
     def flip(self, on_flip=None):
-        time.sleep(0.0025)
+        self.now += 0.0025
         if self.refresh_rate:
-            sleep_until(
-                np.ceil(time.perf_counter() * self.refresh_rate) / self.refresh_rate
-            )
+            self.now = np.ceil(self.now * self.refresh_rate) / self.refresh_rate
 
 
-def test_frames_are_counted_at_the_measured_rate():
-    timing = measure_timing(Monitor(75), 10)
+@pytest.mark.parametrize(
+    ("refresh_rate", "n_frames"), [(30, 5), (60, 10), (144, 24), (240, 40)]
+)
+def test_frames_are_counted_at_the_measured_rate(monkeypatch, refresh_rate, n_frames):
+    timing = measure_timing(Monitor(monkeypatch, refresh_rate), 6)
     assert timing.vsync
-    assert timing.refresh_rate == pytest.approx(75, rel=0.02)
-    assert measure_timing(Monitor(30), 6).frames_per_image == 5
+    assert (timing.refresh_rate, timing.frames_per_image) == pytest.approx(
+        (refresh_rate, n_frames)
+    )
 
 
-def test_a_fast_renderer_does_not_pass_for_a_monitor():
-    assert not measure_timing(Monitor(), 10).vsync
+def test_a_fast_renderer_does_not_pass_for_a_monitor(monkeypatch):
+    assert not measure_timing(Monitor(monkeypatch), 10).vsync
 
 
 def test_luminance_is_evened_out():

@@ -67,10 +67,10 @@ def test_erps_grow_to_the_same_averages_and_show_the_p3(calibration):
         stimuli(calibration[0]),
     )
     expected = whole.erps(shown)
-    for _ in range(30):
+    for _ in range(40):
         found = growing.erps(shown, 2)
     assert {name: count for name, (count, _) in found.items()} == {
-        "nontarget": 140,
+        "nontarget": 260,
         "target": 20,
     }
     np.testing.assert_allclose(found["target"][1], expected["target"][1], atol=1e-6)
@@ -78,7 +78,7 @@ def test_erps_grow_to_the_same_averages_and_show_the_p3(calibration):
         erp_channel(whole.layout.eeg_names)
     ]
     assert (
-        difference[(ERP_SETTINGS.times > 0.4) & (ERP_SETTINGS.times < 0.55)].mean() > 0
+        difference[(ERP_SETTINGS.times > 0.3) & (ERP_SETTINGS.times < 0.55)].mean() > 0
     )
 
 

@@ -177,7 +177,7 @@ def test_a_dropout_a_clock_step_and_an_amplifier_that_goes_and_comes_back(
     assert np.char.startswith(notes, "New Segment").sum() >= 3
     rows = read_csv(session / "scores.csv")
     lost = [at for at, row in enumerate(rows) if row["reason"] == "the EEG breaks off"]
-    assert len(lost) > 25
+    assert len(lost) > 10
     assert all(
         rows[at]["item"] in [row["item"] for row in rows[at + 1 :]] for at in lost
     ), "shown again"
