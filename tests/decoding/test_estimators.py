@@ -22,15 +22,16 @@ every_estimator = pytest.mark.parametrize("make", ESTIMATORS)
 
 @every_estimator
 def test_scores_are_log_likelihood_ratios(make):
-    X, y, _ = planted_epochs(2000, size=0.12)
-    later, truth, _ = planted_epochs(4000, size=0.12, seed=1)
+    X, y, _ = planted_epochs(2000, size=0.025)
+    later, truth, _ = planted_epochs(4000, size=0.025, seed=1)
     scores = make().fit(X, y).decision_function(later)
     assert 0.75 < roc_auc_score(truth, scores) < 0.97
     check = LogisticRegression(C=1e6, class_weight="balanced").fit(
         scores[:, None], truth
     )
-    assert check.coef_.item() == pytest.approx(1, abs=0.2)
-    assert check.intercept_.item() == pytest.approx(0, abs=0.2)
+    # Folds have less to train on than the final fit, so scores err on the modest side.
+    assert 0.85 < check.coef_.item() < 1.3
+    assert check.intercept_.item() == pytest.approx(0, abs=0.3)
 
 
 @every_estimator

@@ -28,7 +28,11 @@ from support import (
 
 import c3vision
 from c3vision import lsl
+from c3vision.acquisition.messages import OwnMarkers
+from c3vision.acquisition.onsets import Onsets
 from c3vision.decoding.validation import Validation
+from c3vision.eeg.channels import Layout
+from c3vision.eeg.clock import SampleClock
 from c3vision.eeg.photodiode import Delay
 from c3vision.presenter.messages import Timing
 from c3vision.session import doctor
@@ -307,4 +311,23 @@ def test_the_psychopy_example(small_model, chips, tmp_path, xvfb):
     assert decoder.returncode == 0
     assert [row["item"] for row in read_csv(tmp_path / "s/scores.csv")] == [
         f"{at:03}.jpg" for at in range(22)
+    ]
+
+
+def test_the_displays_delay_moves_each_onset_and_strangers_markers_are_ignored():
+    outlet = lsl.irregular_outlet(
+        lsl.MARKER_STREAM, "Markers", ["m"], "string", "delayed"
+    )
+    onsets = Onsets(
+        OwnMarkers("delayed", delay=0.013), Layout.describe("It", 1000, ["Cz"], [""])
+    )
+    onsets.expected[lsl.Marker(4, "ours")] = True
+    clock, stamps = SampleClock(1000), lsl.now() + np.arange(1000) / 1000
+    for text in "4:theirs", "4:ours", "4:ours":
+        outlet.push_sample([text], stamps[500])
+    wait_until(lambda: onsets.hear(np.zeros((0, 1)), stamps[:0]) or onsets.waiting, 10)
+    assert onsets.place(clock) == [], "a marker waits for its EEG"
+    clock.push(stamps)
+    assert [(o.serial, o.sample) for o in onsets.place(clock)] == [
+        (4, pytest.approx(513, abs=2))
     ]
