@@ -22,7 +22,7 @@ every_estimator = pytest.mark.parametrize("make", ESTIMATORS)
 
 @every_estimator
 def test_scores_are_log_likelihood_ratios(make):
-    X, y, _ = planted_epochs(2000, size=0.025)
+    X, y, _ = planted_epochs(8000, size=0.025)
     later, truth, _ = planted_epochs(4000, size=0.025, seed=1)
     scores = make().fit(X, y).decision_function(later)
     assert 0.75 < roc_auc_score(truth, scores) < 0.97

@@ -37,7 +37,14 @@ def headset():
 @pytest.fixture
 def sitting(collection, small_model, tmp_path):
     @contextmanager
-    def start(kind, blocks=2, rest=0.1, **options):
+    def start(kind, blocks=2, rest=0.1, most_bytes=None):
+        def set_up():
+            import resource
+
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # A background job ignores it.
+            if most_bytes:
+                resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
+
         protocol = write_protocol(
             tmp_path / "p.toml", blocks=blocks, block_size=25, rest=rest
         )
@@ -59,7 +66,7 @@ def sitting(collection, small_model, tmp_path):
             stderr=subprocess.PIPE,
             text=True,
             start_new_session=True,
-            **options,
+            preexec_fn=set_up,
         ) as process:
             try:
                 yield process, tmp_path / "s"
@@ -138,12 +145,7 @@ def test_killed_at_a_random_moment_and_resumed(sitting, headset, seed, kind, vic
 
 
 def test_a_full_disk(sitting, headset):
-    import resource
-
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (300_001, 300_001))
-
-    with sitting("search", 3, preexec_fn=limit_files) as (process, session):
+    with sitting("search", 3, most_bytes=300_001) as (process, session):
         log = process.communicate(timeout=60)[1]
     assert process.returncode == 1 and "Traceback" not in log
     assert "Free some disk space" in log.splitlines()[-1]
