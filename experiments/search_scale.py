@@ -103,7 +103,7 @@ if __name__ == "__main__":
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             opening, one_round, memory, precision = pool.apply(ours, [folder])
         theirs = (
-            f"{seconds:.2f} s ({seconds / one_round:.0f} times)"
+            f"{seconds:.2f} s ({seconds / one_round:.1f} times)"
             for seconds in peers(folder)
         )
         print_row(

@@ -1,7 +1,8 @@
 """Causal filtering and decimation, the same for any size of chunk."""
 
+from functools import partial
+
 import numpy as np
-from scipy import signal
 
 from c3vision.utils.arrays import Floats
 from c3vision.utils.errors import InputError
@@ -23,6 +24,8 @@ class CausalFilter:
     """
 
     def __init__(self, sfreq: float, highpass: float, lowpass: float) -> None:
+        from scipy import signal  # Slow to import, and many commands filter nothing.
+
         if sfreq < 2.5 * lowpass:
             raise InputError(
                 f"EEG at {sfreq:g} Hz is too slow for a band up to {lowpass:g} Hz. "
@@ -41,7 +44,8 @@ class CausalFilter:
             for mains in _MAINS
             if mains < 0.49 * rate
         ]
-        self._sos = np.vstack(sections)
+        self._sosfilt = partial(signal.sosfilt, np.vstack(sections))
+        self._n_sections = sum(len(np.atleast_2d(part)) for part in sections)
         self._state: Floats | None = None
 
     def __call__(self, samples: Floats) -> Floats:
@@ -57,11 +61,11 @@ class CausalFilter:
             self._rest = channels[:, :0]
             self._carry = self._offset * self._ramps[:, 1].sum()
             self._last_finite = np.zeros_like(self._offset)
-            self._state = np.zeros((len(self._sos), len(channels), 2))
+            self._state = np.zeros((self._n_sections, len(channels), 2))
         slow = self._decimate(channels)
         if slow.size:
             slow = self._hold_through_nan(slow - self._offset)
-            slow, self._state = signal.sosfilt(self._sos, slow, zi=self._state)
+            slow, self._state = self._sosfilt(slow, zi=self._state)
         return slow.T
 
     def _decimate(self, channels: Floats) -> Floats:

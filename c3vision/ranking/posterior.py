@@ -70,7 +70,7 @@ class _Interest:
     probability: float
     raised: Floats
     lowered: Floats
-    promise: Floats
+    by_group: Floats
 
 
 class GroupPosterior:
@@ -158,7 +158,7 @@ class GroupPosterior:
             expit(log_odds),
             log_odds,
             sorted((i.support for i in interests), reverse=True),
-            np.sum([i.promise for i in interests], axis=0).astype(np.float32)[
+            np.sum([self._promise(i) for i in interests], axis=0).astype(np.float32)[
                 self._groups.cells
             ],
         )
@@ -182,19 +182,12 @@ class GroupPosterior:
             lowered = np.zeros_like(raised)
             if self._prior is not None:
                 lowered = self._groups.coverage(shares[-1])
-            promise = probability * self._groups.coverage(
-                shares.sum(axis=0) / self._sizes
-            )
-            # A group that got much of a block, and proved right, would shrink the P3.
-            promise *= _MOST_ATTENTION / np.maximum(
-                raised * (1 - probability * raised), _MOST_ATTENTION
-            )
             return _Interest(
                 log_factor,
                 probability,
                 probability * raised,
                 probability * lowered,
-                promise,
+                probability * shares.sum(axis=0),
             )
 
         while len(interests) < _MOST_INTERESTS and (
@@ -205,6 +198,16 @@ class GroupPosterior:
             for at in range(len(interests)):
                 interests[at] = fit(interests[:at] + interests[at + 1 :])
         return interests
+
+    def _promise(self, interest: _Interest) -> Floats:
+        # A group that got much of a block, and proved right, would shrink the P3.
+        attention = (
+            interest.raised * (1 - interest.raised) / max(interest.probability, 1e-300)
+        )
+        damping = _MOST_ATTENTION / np.maximum(attention, _MOST_ATTENTION)
+        return np.asarray(
+            self._groups.coverage(interest.by_group / self._sizes) * damping
+        )
 
     def _weigh(
         self, rows: Ints, evidence: Floats, before: Floats
