@@ -5,7 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from c3vision.collection.indexing import index
-    from c3vision.collection.store import Collection, Item
+    from c3vision.collection.items import Item
+    from c3vision.collection.scenes import Chips
+    from c3vision.collection.scenes.detection import detect
+    from c3vision.collection.store import Collection
     from c3vision.decoding.estimators import HDCA, ExtendedHDCA, SlidingHDCA
     from c3vision.decoding.model import Model
     from c3vision.ranking.search import Ranking, Search
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
 __all__ = [
     "HDCA",
     "C3VisionError",
+    "Chips",
     "Collection",
     "ExtendedHDCA",
     "Item",
@@ -22,6 +26,7 @@ __all__ = [
     "Ranking",
     "Search",
     "SlidingHDCA",
+    "detect",
     "index",
     "replay",
     "train",
@@ -30,14 +35,16 @@ __all__ = [
 # Loaded on first use, so that each command and process pays only for what it needs.
 _MODULES = {
     "C3VisionError": "utils.errors",
+    "Chips": "collection.scenes",
     "Collection": "collection.store",
     "ExtendedHDCA": "decoding.estimators",
     "HDCA": "decoding.estimators",
     "SlidingHDCA": "decoding.estimators",
-    "Item": "collection.store",
+    "Item": "collection.items",
     "Model": "decoding.model",
     "Ranking": "ranking.search",
     "Search": "ranking.search",
+    "detect": "collection.scenes.detection",
     "index": "collection.indexing",
     "replay": "session.offline",
     "train": "session.offline",

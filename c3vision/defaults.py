@@ -3,6 +3,9 @@
 DECODER = "extended"
 METHOD = "posterior"
 WEIGHTS = "facebook/dinov2-small"
+OVERLAP = 0.125
+# The P3 shrinks when more of the images than this are targets.
+PREVALENCE = 0.1
 DIFFICULTY = "typical"
 # Above these bits, BioSemi's Status word holds the amplifier's flags.
 TRIGGER_MASK = 0xFFFF

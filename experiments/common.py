@@ -3,7 +3,11 @@
 import os
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 DATA = Path(os.environ.get("C3VISION_DATA", Path(__file__).parents[2] / "shared/data"))
 RESULTS = Path(__file__).parent / "results"
@@ -27,6 +31,24 @@ def c3vision_command(*arguments):
     return subprocess.run(
         [*C3VISION, *map(str, arguments)], check=True, stdout=subprocess.PIPE, text=True
     ).stdout
+
+
+def measure(command):
+    """Run a program, and give its seconds and its peak memory in bytes."""
+    began, peak = time.perf_counter(), 0
+    with psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, process.memory_info().rss)
+            time.sleep(0.005)
+    if process.returncode:
+        sys.exit(f"{command} failed.")
+    return time.perf_counter() - began, peak
+
+
+def measured_command(*arguments):
+    seconds, peak = measure([*C3VISION, *arguments])
+    return f"{seconds:.1f} s", f"{peak / 1e6:.0f} MB"
 
 
 def print_row(*cells):

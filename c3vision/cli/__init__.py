@@ -20,6 +20,7 @@ app = typer.Typer(
 for _command in (
     live.demo,
     images.index,
+    images.detect,
     live.calibrate,
     live.search,
     live.resume,

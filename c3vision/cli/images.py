@@ -16,8 +16,37 @@ def index(
         Path, Option(metavar="COLLECTION", help="The folder to make or update.")
     ],
     sources: Annotated[
-        list[Path] | None, Argument(metavar="SOURCE...", help="Folders of images.")
+        list[Path] | None,
+        Argument(
+            metavar="SOURCE...", help="Folders or files: images, videos or scenes."
+        ),
     ] = None,
+    chip: Annotated[
+        str | None,
+        Option(
+            metavar="PX", help="Cut scenes into chips of so many pixels, or as in 80m."
+        ),
+    ] = None,
+    overlap: Annotated[
+        float, Option(metavar="SHARE", help="How much of a chip the next one repeats.")
+    ] = defaults.OVERLAP,
+    bands: Annotated[
+        str | None,
+        Option(
+            metavar="R,G,B", help="A scene's bands, by number or name; or one band."
+        ),
+    ] = None,
+    stretch: Annotated[
+        str,
+        Option(metavar="NAME", help="A scene's contrast: auto, linear, log or none."),
+    ] = "auto",
+    area: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Polygons or boxes of the scenes to index."),
+    ] = None,
+    allow_remote: Annotated[
+        bool, Option("--allow-remote", help="Let a VRT file fetch remote data.")
+    ] = False,
     features: Annotated[
         Path | None,
         Option(
@@ -25,14 +54,57 @@ def index(
         ),
     ] = None,
     weights: options.Weights = defaults.WEIGHTS,
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers."),
+    ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Turn folders of images into a collection, or update one."""
-    from c3vision.collection import indexing
+    """Turn images, videos or scenes into a collection, or update one."""
+    from c3vision.collection import indexing, scenes
 
-    indexing.index(
-        sources or [], out, features=features, weights=weights, overwrite=overwrite
+    chosen = bands.replace(",", " ").split() if bands else None
+    chips = scenes.Chips(
+        chip or scenes.LEAST_CHIP, overlap, chosen, stretch, area, allow_remote
     )
+    if chip is None and chips != scenes.Chips(scenes.LEAST_CHIP):
+        raise InputError(
+            "Those options are for scenes. Add --chip PX, or leave them out."
+        )
+    indexing.index(
+        sources or [],
+        out,
+        chip=None if chip is None else chips,
+        features=features,
+        weights=weights,
+        scheduler=scheduler,
+        overwrite=overwrite,
+    )
+
+
+def detect(
+    collection: options.CollectionPath,
+    out: Annotated[Path, Option(metavar="COLLECTION", help="A new folder.")],
+    examples: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="FILE",
+            help="Points or boxes on a few targets (GeoJSON, shapefile, CSV), or "
+            "pictures of them. Without any, candidates are what stands out.",
+        ),
+    ] = None,
+    detections: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Your own detector's points or boxes, with a confidence.",
+        ),
+    ] = None,
+) -> None:
+    """Make a collection of chips that are centred on likely targets in scenes."""
+    from c3vision.collection.scenes import detection
+
+    detection.detect(collection, out, examples=examples or [], detections=detections)
 
 
 def rank(
@@ -55,14 +127,13 @@ def rank(
     from c3vision.session.evidence import load_search, outcome
     from c3vision.session.scores import write_ranking
 
-    if not (scores or verdicts or prior):
+    opened = Collection.open(collection)
+    if not (scores or verdicts or prior) and opened.prior is None:
         raise InputError(
             "There is nothing to rank by. Give --scores, --verdicts or --prior."
         )
     check_new_file(out, overwrite, *scores or (), verdicts, prior)
-    search = load_search(
-        Collection.open(collection), scores or [], verdicts, prior, method
-    )
+    search = load_search(opened, scores or [], verdicts, prior, method)
     write_ranking(out, search.ranking())
     echo(
         f"{outcome(search)}\nThe ranking of all {len(search.collection)} items is "
@@ -93,15 +164,20 @@ def review(source: _Reviewed) -> None:
 def export(
     source: _Reviewed,
     out: Annotated[
-        Path, Option(metavar="FILE", help=".csv, .json, .html, or a folder for copies.")
+        Path,
+        Option(
+            metavar="FILE",
+            help=".csv, .json, .html or a folder for copies; for scenes also .shp, "
+            ".gpkg, .geojson, .kml, or .tif for the heat map.",
+        ),
     ],
+    ranked: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="The first N of the ranking, accepted or not."),
+    ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Write out the items that were accepted in a review."""
-    from c3vision.triage import export
-    from c3vision.triage.review import Review
+    """Write out the items that were accepted in a review, or the ranking."""
+    from c3vision.triage.export import export_review
 
-    reviewed = Review(source)
-    items = export.accepted_items(reviewed)
-    export.export(reviewed.collection, items, out, overwrite)
-    echo(f"Exported {len(items)} items to {out}.")
+    echo(export_review(source, out, ranked, overwrite))

@@ -40,8 +40,8 @@ Method = Annotated[
     str,
     Option(
         metavar="NAME",
-        help="posterior; the published tag, gtam, ldst or manifold; or eeg, the "
-        "scores alone.",
+        help="posterior; the published tag, gtam, ldst, manifold or resort; or eeg, "
+        "the scores alone.",
     ),
 ]
 Weights = Annotated[

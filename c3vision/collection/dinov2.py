@@ -90,12 +90,15 @@ class _Builder:
 
 
 def build_network(weights: dict[str, Floats], size: int) -> onnx.ModelProto:
-    """Build the network from ``(n, size, size, 3)`` RGB bytes to its class token."""
+    """Build the network from ``(n, size, size, 3)`` RGB bytes to its tokens.
+
+    The class token comes first, and then the patches, row by row.
+    """
     builder = _Builder(weights)
     x = builder.embed_patches("pixels", size)
     for block in range(_BLOCKS):
         x = builder.block(x, f"encoder.layer.{block}")
-    output = builder.norm(builder.op("Gather", x, 0, axis=1), "layernorm")
+    output = builder.norm(x, "layernorm")
     graph = helper.make_graph(
         builder.nodes,
         "dinov2-small",
@@ -104,7 +107,7 @@ def build_network(weights: dict[str, Floats], size: int) -> onnx.ModelProto:
                 "pixels", TensorProto.UINT8, ["n", size, size, 3]
             )
         ],
-        [helper.make_tensor_value_info(output, TensorProto.FLOAT, ["n", WIDTH])],
+        [helper.make_tensor_value_info(output, TensorProto.FLOAT, ["n", "t", WIDTH])],
         builder.constants,
     )
     return helper.make_model(

@@ -2,28 +2,34 @@
 
 import hashlib
 import logging
+import math
 import os
+import threading
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import platformdirs
 from PIL import Image
 
 from c3vision import defaults
-from c3vision.utils.arrays import Floats
+from c3vision.utils.arrays import Floats, Pixels
 from c3vision.utils.errors import InputError
 from c3vision.utils.storage import replacing
 
 INPUT_SIZE = 196
 _WEIGHTS_FILE = "model.safetensors"
 # Raise this when the graph changes, so that cached networks are built again.
-_NETWORK_REVISION = 1
+_NETWORK_REVISION = 2
+_GPUS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider")
+_LOADING = threading.Lock()
 
 logger = logging.getLogger(__name__)
 
 
 class Embedder:
-    """DINOv2-small with 8-bit weights. Several threads may call it at once.
+    """DINOv2-small. Several threads may call it at once.
 
     Parameters
     ----------
@@ -41,29 +47,60 @@ class Embedder:
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
         self.size = size
+        self.weights = (
+            str(Path(weights).resolve()) if Path(weights).exists() else weights
+        )
         #: Embeddings can be compared only if their names are equal.
         self.name = f"dinov2-small-{digest}-{size}px-r{_NETWORK_REVISION}"
-        cache = os.environ.get("C3VISION_CACHE") or platformdirs.user_cache_dir(
+        gpus = [name for name in _GPUS if name in onnxruntime.get_available_providers()]
+        # Eight bits are twice as fast on a processor, and GPUs have no kernels for them.
+        bits = 32 if gpus else 8
+        folder = os.environ.get("C3VISION_CACHE") or platformdirs.user_cache_dir(
             "c3vision"
         )
-        network = Path(cache, f"{self.name}.onnx")
+        network = Path(folder, f"{self.name}-{bits}bit.onnx")
         if not network.exists():
-            _convert(path, size, network)
+            _convert(path, size, bits, network)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # An image a core beats all cores on one.
         self._session = onnxruntime.InferenceSession(
-            network, options, providers=["CPUExecutionProvider"]
+            network, options, providers=[*gpus, "CPUExecutionProvider"]
         )
 
-    def __call__(self, image: Image.Image) -> Floats:
-        """Embed one image.
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load_embedder, (self.weights, self.name)
 
-        Activations are quantised over a whole batch, so a batch of one keeps each
-        embedding independent of the files that happen to be read beside it.
-        """
+    def __call__(self, image: Image.Image) -> Floats:
+        """Embed one image."""
         square = image.resize((self.size, self.size), Image.Resampling.BICUBIC)
-        (tokens,) = self._session.run(None, {"pixels": np.asarray(square)[None]})
-        return np.asarray(tokens[0], np.float32)
+        return np.array(self._tokens(np.asarray(square))[0])
+
+    def patches(self, pixels: Pixels) -> Floats:
+        """Embed each patch of a ``(size, size, 3)`` picture, as a square of tokens."""
+        tokens = self._tokens(pixels)[1:]
+        return tokens.reshape(side := math.isqrt(len(tokens)), side, -1)
+
+    def _tokens(self, pixels: Pixels) -> Floats:
+        # Activations are quantised over a whole batch, so a batch of one keeps each
+        # embedding independent of the files that happen to be read beside it.
+        (tokens,) = self._session.run(None, {"pixels": pixels[None]})
+        return np.asarray(tokens[0])
+
+
+_load_once = cache(Embedder)
+
+
+def load_embedder(weights: str, name: str) -> Embedder:
+    """Give this process's copy of the network that made some embeddings."""
+    with _LOADING:
+        embedder = _load_once(weights)
+    if embedder.name != name:
+        raise InputError(
+            f"{weights} is not the network that this collection is made with. Give "
+            "every machine the same weights and c3vision, and run `c3vision index` "
+            "again."
+        )
+    return embedder
 
 
 def _locate_weights(weights: str) -> Path:
@@ -88,7 +125,7 @@ def _locate_weights(weights: str) -> Path:
         ) from error
 
 
-def _convert(weights: Path, size: int, network: Path) -> None:
+def _convert(weights: Path, size: int, bits: int, network: Path) -> None:
     from onnxruntime.quantization import quantize_dynamic
     from safetensors import SafetensorError
     from safetensors.numpy import load_file
@@ -102,6 +139,10 @@ def _convert(weights: Path, size: int, network: Path) -> None:
             f"{weights} does not hold DINOv2-small. Use the file of "
             f"{defaults.WEIGHTS}, or bring another model's embeddings with --features."
         ) from error
+    if bits == 32:
+        with replacing(network) as scratch:
+            scratch.write_bytes(model.SerializeToString())
+        return
     logging.disable(logging.WARNING)  # It advises a step that this graph does not need.
     try:
         with replacing(network) as scratch:

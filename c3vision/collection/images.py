@@ -1,8 +1,6 @@
-"""Finding photographs and reading them as upright 8-bit RGB."""
+"""Reading photographs as upright 8-bit RGB."""
 
 import io
-import os
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -34,21 +32,6 @@ _FORMATS = [
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 
 
-def find_images(folder: Path) -> Iterator[Path]:
-    """Yield the image files below a folder, leaving out hidden files and folders."""
-    visited = set()
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        if (real := Path(parent).resolve()) in visited:  # A link back, or a second one.
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in files:
-            path = Path(parent, name)
-            if not name.startswith(".") and path.suffix.lower() in SUFFIXES:
-                yield path
-
-
 def read_image(path: Path, size: int) -> Image.Image:
     """Read an image, at no less than ``size`` pixels a side where it has them.
 
@@ -57,7 +40,7 @@ def read_image(path: Path, size: int) -> Image.Image:
     InputError
         With the reason, if the file cannot be shown.
     """
-    too_large = f"it has over {MAX_PIXELS // 10**6} megapixels; scale it down"
+    too_large = f"it has over {MAX_PIXELS // 10**6} megapixels; index it with --chip"
     try:
         with Image.open(path, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
@@ -72,6 +55,16 @@ def read_image(path: Path, size: int) -> Image.Image:
     except Exception as error:  # Damaged files raise many kinds of error in Pillow.
         raise InputError(str(error) or type(error).__name__) from error
     return rgb.reduce(max(1, min(rgb.size) // (2 * size)))
+
+
+def read_example(path: Path, size: int) -> Image.Image:
+    """Read a picture that a user has given as an example, naming it if that fails."""
+    try:
+        return read_image(path, size)
+    except InputError as error:
+        raise InputError(
+            f"{path} cannot be read: {error}. Give another picture."
+        ) from error
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:

@@ -2,76 +2,55 @@
 
 import hashlib
 import io
+import json
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
 
 from c3vision.collection.groups import Groups
-from c3vision.utils.arrays import Floats, Ints
+from c3vision.collection.items import PART, WHOLE, Box, Item, Items, Parts
+from c3vision.utils.arrays import Floats, Ints, Pixels
 from c3vision.utils.errors import InputError, listing
-from c3vision.utils.storage import Database, PathLike, replacing
+from c3vision.utils.storage import Database, PathLike
 
 if TYPE_CHECKING:
     from PIL import Image
 
+    from c3vision.collection.embedding import Embedder
+    from c3vision.collection.scenes.scene import Scene
+
 FORMAT_VERSION = 1
 DATABASE = "collection.sqlite"
-_GRAPH_PARTS = ("data", "indices", "indptr")
+GRAPH_PARTS = ("data", "indices", "indptr")
 SCHEMA = """
 CREATE TABLE items (row INTEGER PRIMARY KEY, id TEXT NOT NULL, root INTEGER);
 CREATE TABLE files (
-    id TEXT PRIMARY KEY, bytes INTEGER, modified INTEGER, embedder TEXT,
-    embedding BLOB, thumbnail BLOB
+    id TEXT PRIMARY KEY, bytes INTEGER, modified INTEGER, recipe TEXT, details TEXT
+);
+CREATE TABLE pictures (id TEXT PRIMARY KEY, file TEXT, embedding BLOB, thumbnail BLOB);
+CREATE INDEX pictures_by_file ON pictures (file);
+CREATE TABLE tiles (
+    file TEXT, row INTEGER, col INTEGER, has_data BLOB, tokens BLOB,
+    PRIMARY KEY (file, row, col)
+);
+CREATE TABLE overviews (
+    file TEXT, level INTEGER, x INTEGER, y INTEGER, width INTEGER, height INTEGER,
+    jpeg BLOB, PRIMARY KEY (file, level, y, x)
 );
 """
+# What a collection that is made from another needs of it, and what only indexing does.
+_SHOWN_TABLES = ("pictures", "overviews")
+_TABLES_BY_FILE = (*_SHOWN_TABLES, "tiles")
 
-
-@dataclass(frozen=True)
-class Item:
-    """One thing that can be shown and ranked.
-
-    Attributes
-    ----------
-    id : str
-        For an image, its path below the indexed folder, with forward slashes.
-    source : Path | None
-        The file that holds its pixels; None if only features were indexed.
-    box : tuple of int | None
-        ``(x, y, width, height)`` in the source's pixels; None for a whole image.
-    """
-
-    id: str
-    source: Path | None
-    box: tuple[int, int, int, int] | None = None
-
-
-class _Items(Sequence[Item]):
-    """Makes each item when it is asked for, since there may be millions."""
-
-    def __init__(
-        self, ids: list[str], numbers: list[int | None], roots: list[Path]
-    ) -> None:
-        self._ids, self._numbers, self._roots = ids, numbers, roots
-
-    def __len__(self) -> int:
-        return len(self._ids)
-
-    @overload
-    def __getitem__(self, row: int) -> Item: ...
-    @overload
-    def __getitem__(self, row: slice) -> list[Item]: ...
-    def __getitem__(self, row: int | slice) -> Item | list[Item]:
-        if isinstance(row, slice):
-            return [self[at] for at in range(len(self))[row]]
-        item, number = self._ids[row], self._numbers[row]
-        return Item(item, None if number is None else self._roots[number] / item)
+#: Each item's id, and the number of its source folder.
+Rows = list[tuple[str, int | None]]
 
 
 class Collection:
@@ -91,6 +70,8 @@ class Collection:
         The symmetric graph of nearest neighbours.
     groups : Groups
         The graph's clusters, at every scale.
+    prior : ndarray, shape (n_items,) | None
+        The confidence of the detector that made the collection, if one did.
     """
 
     def __init__(self, path: Path, database: Database) -> None:
@@ -105,11 +86,18 @@ class Collection:
         self.roots = list(map(self._locate, self._properties["roots"]))
         rows = database.execute("SELECT id, root FROM items ORDER BY row").fetchall()
         self.ids: list[str] = [row[0] for row in rows]
-        self.items: Sequence[Item] = _Items(
-            self.ids, [row[1] for row in rows], self.roots
+        self.files: list[str] = self._properties["files"]
+        self._items = Items(
+            self.ids,
+            [row[1] for row in rows],
+            self.roots,
+            self.files,
+            self._array("parts"),
         )
+        self.items: Sequence[Item] = self._items
         self.features: Floats = self._array("features")
-        edges = tuple(self._array(f"graph-{part}") for part in _GRAPH_PARTS)
+        self.prior: Floats | None = self._array("prior")
+        edges = tuple(self._array(f"graph-{part}") for part in GRAPH_PARTS)
         self.graph = sparse.csr_array(edges, shape=(len(rows), len(rows)))
         self.groups = Groups(
             *(self._array(f"groups-{part.name}") for part in fields(Groups))
@@ -132,6 +120,60 @@ class Collection:
 
     def __repr__(self) -> str:
         return f"<Collection of {len(self)} items in {self.path}>"
+
+    def connect(self) -> Database:
+        """Open the database, for one thread."""
+        return Database.open(self.path / DATABASE, FORMAT_VERSION)
+
+    @property
+    def kind(self) -> str:
+        """How the collection was made."""
+        return str(self._properties["kind"])
+
+    @cached_property
+    def parts(self) -> Parts:
+        """Where each item lies in its file, as `items.PART` describes."""
+        stored = self._items.parts
+        return (
+            np.broadcast_to(np.array(WHOLE, PART), len(self))
+            if stored is None
+            else stored
+        )
+
+    @property
+    def chip(self) -> int:
+        """The side of the first chip in pixels; 0 if the items are no chips."""
+        return int(self.parts["box"][0, 2])
+
+    @cached_property
+    def scenes(self) -> dict[str, "Scene"]:
+        """The scenes that the chips are cut from, by id, in the order of `files`."""
+        if not self.chip:
+            return {}
+
+        from c3vision.collection.scenes.scene import Scene
+
+        _, firsts = np.unique(self.parts["file"], return_index=True)
+        return {
+            name: Scene.restore(self.roots[self.root_number(row)] / name, details)
+            for (name, details), row in zip(self.details().items(), firsts, strict=True)
+        }
+
+    def details(self) -> dict[str, dict[str, Any]]:
+        """Read what indexing noted of each scene or video."""
+        with closing(self.connect()) as database:
+            stored = dict(
+                database.execute("SELECT id, details FROM files WHERE details NOT NULL")
+            )
+        return {name: json.loads(stored[name]) for name in self.files}
+
+    def root_number(self, row: int) -> int:
+        """Say which of `roots` holds an item."""
+        return self._items.root_numbers[row] or 0
+
+    def file_id(self, item: str) -> str:
+        """Give the path of an item's file below its indexed folder."""
+        return self._items.file_id(self.row_of[item])
 
     @cached_property
     def walk(self) -> Ints:
@@ -203,72 +245,111 @@ class Collection:
 
     def relink(self, item: str, folder: Path) -> None:
         """Remember that the indexed folder of an item has moved."""
-        if not (folder / item).is_file():
+        if not (folder / (name := self.file_id(item))).is_file():
             raise InputError(
-                f"There is no {item} in {folder}. Choose the folder that was indexed."
+                f"There is no {name} in {folder}. Choose the folder that was indexed."
             )
-        with (
-            closing(Database.open(self.path / DATABASE, FORMAT_VERSION)) as database,
-            database,
-        ):
-            (root,) = database.execute(
-                "SELECT root FROM items WHERE id = ?", [item]
-            ).fetchone()
-            self.roots[root] = folder.resolve()
+        self.roots[self.root_number(self.row_of[item])] = folder.resolve()
+        vars(self).pop("scenes", None)
+        with closing(self.connect()) as database, database:
             database.set_properties(
                 roots=[place_root(one, self.path) for one in self.roots]
             )
 
+    def copy_into(self, database: Database, folder: Path) -> None:
+        """Give a new collection in ``folder`` what it needs to show these items."""
+        database.execute("ATTACH ? AS other", [str(self.path / DATABASE)])
+        with database:
+            for table in "files", *_SHOWN_TABLES:
+                database.execute(f"INSERT INTO {table} SELECT * FROM other.{table}")
+            database.set_properties(
+                roots=[place_root(root, folder) for root in self.roots],
+                **{
+                    name: self._properties[name]
+                    for name in ("sources", "embedder", "weights")
+                },
+            )
+        database.execute("DETACH other")
+
     def picture(self, item: str, size: int, enlarge: bool = True) -> "Image.Image":
         """Read an item with a longer side of ``size``, from its thumbnail if need be."""
-        from c3vision.collection.images import fit_within, read_image
+        from c3vision.collection.images import fit_within
 
         image = None
         with suppress(InputError):
-            image = read_image(source, size) if (source := self.source(item)) else None
+            image = self._read(item, size) if self.source(item) else None
         if not (image := image or self.thumbnail(item)):
             raise InputError(
                 f"{self.path} has no picture of {item!r}. Index its folder."
             )
         return fit_within(image, size if enlarge else min(size, max(image.size)))
 
+    def view(self, scene: str, box: Box, scale: float) -> Pixels:
+        """Draw any box of a scene, with ``scale`` of its pixels to one."""
+        from c3vision.collection.scenes.overviews import draw_view
+
+        return draw_view(self.path / DATABASE, self.scenes[scene], box, scale)
+
     def thumbnail(self, item: str) -> "Image.Image | None":
-        """Read an item's stored thumbnail, if it has one."""
+        """Give a small picture of an item, if it has any."""
         from PIL import Image
 
+        from c3vision.collection.images import THUMBNAIL_SIZE
+
+        if self.chip and item in self.row_of:
+            return self.picture(item, THUMBNAIL_SIZE)
         jpeg = self.thumbnail_jpeg(item)
         return Image.open(io.BytesIO(jpeg)).convert("RGB") if jpeg else None
 
     def thumbnail_jpeg(self, item: str) -> bytes:
-        """Read the bytes of an item's thumbnail; none if it has none."""
+        """Give the bytes of an item's thumbnail; none if it has none."""
+        if self.chip and item in self.row_of:
+            from c3vision.collection.images import THUMBNAIL_SIZE, encode_thumbnail
+
+            return encode_thumbnail(self.picture(item, THUMBNAIL_SIZE))
         with closing(Database(self.path / DATABASE, timeout=30)) as database:
             row = database.execute(
-                "SELECT thumbnail FROM files WHERE id = ?", [item]
+                "SELECT thumbnail FROM pictures WHERE id = ?", [item]
             ).fetchone()
         return bytes(row[0]) if row else b""
 
-    def embed(self, path: Path) -> Floats:
-        """Give a picture from elsewhere features that compare with the collection's."""
-        from c3vision.collection.embedding import Embedder
-        from c3vision.collection.images import read_image
+    @property
+    def embedder(self) -> "Embedder":
+        """The network that made the features."""
+        from c3vision.collection.embedding import load_embedder
 
         if not self._properties["embedder"]:
             raise InputError(
                 "This collection has your own features, so only its items can be "
                 "examples."
             )
-        embedder = Embedder(self._properties["weights"])
-        if embedder.name != self._properties["embedder"]:
-            raise InputError(
-                "This collection was made with another network. Run `c3vision index` "
-                "again."
+        return load_embedder(self._properties["weights"], self._properties["embedder"])
+
+    def embed(self, path: Path) -> Floats:
+        """Give a picture from elsewhere features that compare with the collection's."""
+        from c3vision.collection.images import read_example
+
+        if self.chip:
+            from c3vision.collection.scenes.likeness import describe_picture
+
+            features = describe_picture(self.embedder, path, self.chip) @ self._array(
+                "projection"
             )
-        try:
-            return np.asarray(
-                embedder(read_image(path, embedder.size)) - self._array("centre")
-            )
-        except InputError as error:
-            raise InputError(f"{path.name} cannot be read: {error}.") from error
+        else:
+            features = self.embedder(read_example(path, self.embedder.size))
+        return np.asarray(features - self._array("centre"))
+
+    def _read(self, item: str, size: int) -> "Image.Image":
+        from PIL import Image
+
+        from c3vision.collection.images import read_image
+
+        found = self.items[self.row_of[item]]
+        assert found.source
+        if found.box:
+            scale = max(1, found.box[2] / size)
+            return Image.fromarray(self.view(self.file_id(item), found.box, scale))
+        return read_image(found.source, size)
 
     @cached_property
     def _id_array(self) -> Any:
@@ -286,7 +367,10 @@ class Collection:
         return beside if not stored.is_dir() and beside.is_dir() else stored
 
     def _array(self, name: str) -> Any:
-        path = _array_path(self.path, name, self._properties["generation"])
+        """Map an array from disk; None if this kind of collection has none such."""
+        if name not in self._properties["arrays"]:
+            return None
+        path = array_path(self.path, name, self._properties["generation"])
         try:
             return np.asarray(np.load(path, mmap_mode="r"))
         except (OSError, ValueError, EOFError) as error:
@@ -303,31 +387,27 @@ def place_root(root: Path, folder: Path) -> dict[str, str]:
     return {"absolute": str(root), "relative": relative.as_posix()}
 
 
-def write_arrays(
-    folder: Path,
-    generation: int,
-    features: Floats,
-    centre: Floats,
-    graph: sparse.csr_array,
-    groups: Groups,
-) -> None:
-    """Write the arrays of one index run."""
-    arrays = {"features": features, "centre": centre}
-    arrays |= {f"graph-{part}": getattr(graph, part) for part in _GRAPH_PARTS}
-    arrays |= {f"groups-{part}": array for part, array in vars(groups).items()}
-    for name, array in arrays.items():
-        with replacing(_array_path(folder, name, generation)) as scratch:
-            np.save(scratch, array)
-
-
-def _array_path(folder: Path, name: str, generation: int) -> Path:
+def array_path(folder: Path, name: str, generation: int) -> Path:
     """Name an array's file. Each index run writes new ones, then switches over."""
     return folder / f"{name}.{generation}.array.npy"
 
 
-def remove_old_arrays(folder: Path, generation: int) -> None:
-    """Delete the arrays of earlier index runs."""
-    for path in folder.glob("*.array.npy"):
-        if not path.name.endswith(f".{generation}.array.npy"):
-            with suppress(PermissionError):  # Windows keeps what a reader has mapped.
-                path.unlink()
+def remember_file(
+    database: Database,
+    name: str,
+    size: int,
+    modified: int,
+    recipe: str,
+    details: dict[str, Any] | None = None,
+) -> None:
+    """Note a file as read, and the arrays as out of date until they are written."""
+    row = name, size, modified, recipe, details and json.dumps(details)
+    database.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", row)
+    database.set_properties(stale=True)
+
+
+def forget_file(database: Database, name: str) -> None:
+    """Delete all that is stored of a file."""
+    database.execute("DELETE FROM files WHERE id = ?", [name])
+    for table in _TABLES_BY_FILE:
+        database.execute(f"DELETE FROM {table} WHERE file = ?", [name])

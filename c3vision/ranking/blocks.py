@@ -2,26 +2,24 @@
 
 import numpy as np
 
+from c3vision.ranking.belief import Belief
 from c3vision.utils.arrays import Floats, Ints
 
-#: The P3 shrinks when more of the images than this are targets.
-MOST_TARGETS = 0.1
 # What a showing is worth against the one before it of the same item.
 _REPEAT = 0.5
 # The attention that goes to single doubtful items, against that for groups.
 _SINGLES = 0.2
-_CAUTION = 2.0
 _CANDIDATES_PER_PLACE = 40
 _PLACES_PER_LIKELY = 7
 _GOLDEN = (5**0.5 - 1) / 2
 
 
 def choose_block(
-    probabilities: Floats,
-    promise: Floats,
+    belief: Belief,
     showings: Ints,
     walk: Ints,
     size: int,
+    prevalence: float,
     random: np.random.Generator,
 ) -> Ints:
     """Pick the rows to show next, in order.
@@ -33,19 +31,20 @@ def choose_block(
 
     Parameters
     ----------
-    probabilities : ndarray, shape (n_items,)
-        That each item is a target.
-    promise : ndarray, shape (n_items,)
-        Each item's part in the groups that may be wanted.
+    belief : Belief
+        What is known so far.
     showings : ndarray, shape (n_items,)
         How often each has been scored.
     walk : ndarray
         The rows that may be shown, with similar items side by side.
     size : int
         How many to pick, if there are as many.
+    prevalence : float
+        The largest share of them that should be targets. Distractors fill the rest.
     random : Generator
         For where the steps start, and for the order.
     """
+    probabilities, promise = belief.probabilities, belief.promise
     worth = _SINGLES / probabilities.sum() * probabilities + promise / (
         promise.sum() or 1
     )
@@ -59,11 +58,10 @@ def choose_block(
         places, counts = np.unique(_steps(running, most, random), return_counts=True)
         walk, chances, worth = walk[places], chances[places], counts.astype(float)
     size = min(size, len(walk))
-    # Doubtful items count double: too many targets shrink the P3, which keeps them doubtful.
-    risks = np.minimum(_CAUTION * chances, 1).astype(float)
+    risks = np.minimum(belief.caution * chances, 1).astype(float)
     for penalty in 0, *np.geomspace(0.25, 64, 25):
         inclusion = _inclusion(worth * np.exp(-penalty * risks), size)
-        if inclusion @ risks <= MOST_TARGETS * size:
+        if inclusion @ risks <= prevalence * size:
             break
     chosen = _steps(np.cumsum(inclusion), size, random)
     likeliest_first = chosen[np.argsort(-chances[chosen])]

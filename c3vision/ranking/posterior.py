@@ -17,6 +17,7 @@ from scipy import sparse
 from scipy.special import expit, logit, softmax
 
 from c3vision.collection.groups import Groups
+from c3vision.ranking.belief import SURE, Belief
 from c3vision.ranking.evidence import Showings
 from c3vision.utils.arrays import Floats, Ints
 
@@ -36,30 +37,11 @@ _STRAY_RATE = 0.001
 _SCATTERED_RATE = 0.008
 _MOST_ATTENTION = 0.1
 _CERTAIN = 50.0
+# The log Bayes factor that rules out one more wanted group.
+_NO_MORE = np.log(0.15)
+# Doubtful items count double: too many targets shrink the P3, which keeps them doubtful.
+_CAUTION = 2.0
 _SMOOTHING_STEPS = 2
-
-
-@dataclass(frozen=True)
-class Belief:
-    """What the evidence says.
-
-    Attributes
-    ----------
-    probabilities : ndarray, shape (n_items,)
-        That each item is a target.
-    log_odds : ndarray, shape (n_items,)
-        The same, without the ties that rounding makes near 1.
-    support : list of float
-        The log Bayes factor for a first wanted group, a second and so on, largest first.
-    promise : ndarray, shape (n_items,)
-        Each wanted group's probability, shared out among its items. A small group needs
-        as many showings to confirm as a large one.
-    """
-
-    probabilities: Floats
-    log_odds: Floats
-    support: list[float]
-    promise: Floats
 
 
 @dataclass(frozen=True)
@@ -154,13 +136,14 @@ class GroupPosterior:
         )
         log_odds[rows] += evidence
         log_odds[judged] = certainties * 100 + np.tanh(log_odds[judged] / 100)
+        promise = np.sum([self._promise(i) for i in interests], axis=0)
         return Belief(
             expit(log_odds),
             log_odds,
-            sorted((i.support for i in interests), reverse=True),
-            np.sum([self._promise(i) for i in interests], axis=0).astype(np.float32)[
-                self._groups.cells
-            ],
+            max(interest.support for interest in interests),
+            not any(_NO_MORE < interest.support < SURE for interest in interests),
+            promise.astype(np.float32)[self._groups.cells],
+            _CAUTION,
         )
 
     def _interests(

@@ -11,20 +11,21 @@ from scipy.special import expit, logit
 
 from c3vision import defaults
 from c3vision.collection.store import Collection
+from c3vision.ranking.belief import ABSENT, FOUND, Belief
 from c3vision.ranking.blocks import choose_block
 from c3vision.ranking.evidence import Showings
-from c3vision.ranking.posterior import Belief, GroupPosterior
+from c3vision.ranking.field import FieldPosterior
+from c3vision.ranking.posterior import GroupPosterior
 from c3vision.ranking.solver import GraphSolver
 from c3vision.ranking.transduction import TRANSDUCTIONS
 from c3vision.utils.arrays import Floats, Ints
 from c3vision.utils.errors import InputError, listing
 
-METHODS = ("posterior", *TRANSDUCTIONS, "eeg")
+METHODS = ("posterior", *TRANSDUCTIONS, "eeg", "resort")
+_USING_A_PRIOR = ("posterior", "resort")
 _N_PSEUDO_LABELS = 20
 _USUAL_PREVALENCE = 0.02
-# Log Bayes factors for a wanted group: enough to report it, to need no more of it, to
-# rule out any, and to rule out one more.
-_FOUND, _SURE, _ABSENT, _NO_MORE = np.log([10, 1000, 0.05, 0.15]).tolist()
+_CANDIDATE = 0.02
 _LEAST_SHOWINGS = 500
 
 
@@ -59,11 +60,15 @@ class Search:
         Fixes the choice of blocks. The ranking has no chance in it.
     method : str
         How to rank: ``posterior``; the published ``tag``, ``gtam``, ``ldst`` or
-        ``manifold``; or ``eeg`` for the scores alone. Blocks and `found` always follow
-        the posterior.
+        ``manifold``; ``eeg`` for the scores alone; or ``resort``, the chapter's
+        architecture A, in which vision alone chooses the blocks and its candidates
+        are sorted by their scores. Otherwise blocks and `found` follow the posterior.
     prior : mapping | array-like, shape (n_items,) | None
         A detector's probability that each item is a target, by id or in the order of
         ``collection.ids``. Items that a mapping leaves out get 0.001, or its least value.
+        A collection from `detect` brings its own.
+    prevalence : float
+        The largest share of a block that should be targets.
 
     Examples
     --------
@@ -81,6 +86,7 @@ class Search:
         *,
         method: str = defaults.METHOD,
         prior: Mapping[str, float] | ArrayLike | None = None,
+        prevalence: float = defaults.PREVALENCE,
     ) -> None:
         if not isinstance(collection, Collection):
             raise InputError(
@@ -91,16 +97,21 @@ class Search:
             raise InputError(
                 f"There is no method {method!r}. Choose one of {listing(METHODS)}."
             )
-        if prior is not None and method != "posterior":
-            raise InputError(f"The method {method} cannot use a prior. Use posterior.")
+        if prior is not None and method not in _USING_A_PRIOR:
+            raise InputError(
+                f"The method {method} cannot use a prior. Use "
+                f"{' or '.join(_USING_A_PRIOR)}."
+            )
+        if not 0 < prevalence <= 1:
+            raise InputError(
+                f"A prevalence of {prevalence} is no share. Give one such as 0.1."
+            )
         self.collection = collection
         self.method = method
+        self.prevalence = prevalence
         self._random = np.random.default_rng(seed)
-        self._posterior = GroupPosterior(
-            collection.groups,
-            collection.graph,
-            None if prior is None else _as_prior(collection, prior),
-        )
+        prior = collection.prior if prior is None else prior
+        self._prior = None if prior is None else _as_prior(collection, prior)
         self._viewers: dict[Hashable, Showings] = defaultdict(Showings)
         self._verdicts: dict[int, bool] = {}
         self._showings = np.zeros(len(collection), np.int32)
@@ -159,13 +170,9 @@ class Search:
             walk = walk[~np.isin(walk, list(self._verdicts), kind="table")]
         if not len(walk):
             return []
+        belief = self._vision_alone() if self.method == "resort" else self._belief
         rows = choose_block(
-            self._belief.probabilities,
-            self._belief.promise,
-            self._showings,
-            walk,
-            size,
-            self._random,
+            belief, self._showings, walk, size, self.prevalence, self._random
         )
         return self.collection.ids_at(rows)
 
@@ -187,7 +194,7 @@ class Search:
     @property
     def found(self) -> bool:
         """Whether the evidence shows what the viewer is after."""
-        return any(self._verdicts.values()) or bool(self._belief.support[0] > _FOUND)
+        return any(self._verdicts.values()) or bool(self._belief.support > FOUND)
 
     @property
     def n_found(self) -> int:
@@ -201,17 +208,36 @@ class Search:
             return True
         if self._showings.sum() < min(_LEAST_SHOWINGS, 5 * len(self.collection)):
             return False
-        if not self.found:
-            return bool(self._belief.support[0] < _ABSENT)
-        return not any(_NO_MORE < factor < _SURE for factor in self._belief.support)
+        return self._belief.settled if self.found else self._belief.support < ABSENT
 
     @property
     def _belief(self) -> Belief:
         if self._latest is None:
-            self._latest = self._posterior.infer(
-                list(self._viewers.values()), self._verdicts
-            )
+            self._latest = self._infer(list(self._viewers.values()))
         return self._latest
+
+    @property
+    def _has_lead(self) -> bool:
+        return self._prior is not None or any(self._verdicts.values())
+
+    def _vision_alone(self) -> Belief:
+        return self._infer([])
+
+    def _infer(self, viewers: list[Showings]) -> Belief:
+        posterior = (
+            self._field if self.collection.chip and self._has_lead else self._groups
+        )
+        return posterior.infer(viewers, self._verdicts)
+
+    @cached_property
+    def _groups(self) -> GroupPosterior:
+        return GroupPosterior(
+            self.collection.groups, self.collection.graph, self._prior
+        )
+
+    @cached_property
+    def _field(self) -> FieldPosterior:
+        return FieldPosterior(self.collection.features, self._prior)
 
     @cached_property
     def _solver(self) -> GraphSolver:
@@ -225,6 +251,14 @@ class Search:
         accepted = np.fromiter(self._verdicts.values(), bool)
         if self.method == "eeg":
             values, probabilities = scores, expit(scores + logit(_USUAL_PREVALENCE))
+        elif self.method == "resort":
+            vision = self._vision_alone()
+            by_eeg = 3 + np.tanh(scores / self._showings.clip(1) / 100)
+            # With no detector to prefer any, all are candidates.
+            is_candidate = (vision.probabilities > _CANDIDATE) | (not self._has_lead)
+            values = np.tanh(vision.log_odds / 100) * np.where(is_candidate, 1e-6, 1)
+            values += is_candidate * by_eeg
+            probabilities = np.argsort(np.argsort(values)) / len(values)
         else:
             shown = np.setdiff1d(np.flatnonzero(self._showings), judged)
             shown = shown[np.argsort(-scores[shown], kind="stable")]

@@ -9,8 +9,9 @@ from sklearn.metrics import average_precision_score
 
 from c3vision import defaults
 from c3vision.collection.embedding import Embedder
-from c3vision.collection.images import find_images
+from c3vision.collection.images import SUFFIXES
 from c3vision.collection.indexing import index
+from c3vision.collection.sources import walk
 from c3vision.ranking.search import Search
 from c3vision.session import live
 from c3vision.session.contact_sheet import Panel, draw_contact_sheet
@@ -110,7 +111,7 @@ def _practice_target(images: Path, target: str) -> str:
             f"{images} is not a folder. Give --images a folder of class subfolders."
         )
     folders = sorted(
-        {path.parent.relative_to(images).as_posix() for path in find_images(images)}
+        {path.parent.relative_to(images).as_posix() for path in walk(images, SUFFIXES)}
         - {"."}
     )
     others = [name for name in folders if not f"{name}/".startswith(f"{target}/")]

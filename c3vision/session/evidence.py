@@ -24,6 +24,7 @@ def load_search(
     prior: Path | None = None,
     method: str = defaults.METHOD,
     seed: int | None = None,
+    prevalence: float = defaults.PREVALENCE,
 ) -> Search:
     """Make a search from files. Each table or session in ``scores`` is one viewer."""
     if len(
@@ -39,7 +40,9 @@ def load_search(
         chances = dict(
             sorted(zip(items, values, strict=True), key=lambda pair: pair[1])
         )
-    search = Search(collection, seed, method=method, prior=chances)
+    search = Search(
+        collection, seed, method=method, prior=chances, prevalence=prevalence
+    )
     for path in scores:
         items, values = read_scores(path, collection)
         if len(values) >= _MANY and 0 <= min(values) < max(values) <= 1:

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from c3vision import defaults
 from c3vision.presenter.messages import Display
 from c3vision.utils.errors import InputError, listing
 from c3vision.utils.tables import read_text
@@ -61,9 +62,10 @@ class Calibration(_Section):
 
 
 class Searching(_Section):
-    """How long a search is."""
+    """How long a search is, and how rich in targets."""
 
     blocks: int = Field(default=15, ge=1, le=1000)
+    prevalence: float = Field(default=defaults.PREVALENCE, gt=0, le=0.5)
     stop_early: bool = True
 
 

@@ -1,11 +1,10 @@
 """The closed loop: show, score, rank, and choose what to show next."""
 
 import logging
-from pathlib import Path
 
 import numpy as np
 
-from c3vision.collection.images import fit_within, read_image
+from c3vision.collection.images import fit_within, read_example
 from c3vision.collection.store import Collection
 from c3vision.decoding.model import MODEL_FILE, Model
 from c3vision.eeg.channels import Layout
@@ -32,11 +31,21 @@ class Searching:
         self._model = Model.load(plan.model)
         self.settings = self._model.settings
         self._search = load_search(
-            collection, [], plan.verdicts, plan.prior, plan.method, plan.seed
+            collection,
+            [],
+            plan.verdicts,
+            plan.prior,
+            plan.method,
+            plan.seed,
+            plan.protocol.search.prevalence,
         )
         size = plan.protocol.presentation.image_size
         self._previews, _ = prepare(
-            [_read_preview(path, size) for path in plan.previews], False
+            [
+                np.asarray(fit_within(read_example(path, size), size))
+                for path in plan.previews
+            ],
+            False,
         )
         if not self._model.validation.usable:
             logger.warning("%s", self._model.summary())
@@ -104,12 +113,3 @@ class Searching:
                 f"run `c3vision resume {store.path}`."
             ) from error
         return f"{outcome(self._search)}\nThe ranking is {store.path / RANKING_FILE}."
-
-
-def _read_preview(path: Path, size: int) -> Pixels:
-    try:
-        return np.asarray(fit_within(read_image(path, size), size))
-    except InputError as error:
-        raise InputError(
-            f"{path} cannot be shown: {error}. Give --preview a picture."
-        ) from error

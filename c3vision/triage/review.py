@@ -12,6 +12,7 @@ from c3vision.collection.store import DATABASE, Collection
 from c3vision.ranking.search import Search
 from c3vision.session.evidence import load_search, read_scores
 from c3vision.session.scores import SCORES_FILE
+from c3vision.triage.places import without_revisits
 from c3vision.triage.verdicts import VerdictLog
 from c3vision.utils.arrays import Floats, Ints
 from c3vision.utils.errors import InputError
@@ -61,7 +62,7 @@ class Review:
 
     def __init__(self, path: Path) -> None:
         self.path, self.mode = path, MODES[0]
-        self.collection, verdicts, prior = _open(path)
+        self.collection, verdicts, prior = open_reviewed(path)
         self._search = partial(load_search, self.collection, [], verdicts)
         self._searches = {"both": self._search(prior)}
         self._prior = prior
@@ -78,6 +79,11 @@ class Review:
     def has_scores(self) -> bool:
         """Whether there is any EEG."""
         return bool(self._scores[0])
+
+    @property
+    def has_prior(self) -> bool:
+        """Whether a detector has ordered the items."""
+        return self._prior is not None or self.collection.prior is not None
 
     def refresh(self) -> bool:
         """Take in new scores of a running search and other windows' verdicts; tell if any came."""
@@ -142,6 +148,14 @@ class Review:
         """Count the accepted items after each verdict, from none."""
         return np.cumsum([0, *self.log.record.verdicts.values()])
 
+    def time_curve(self) -> tuple[Floats, Ints]:
+        """Give the minutes at which targets were found, and their count by then."""
+        record = self.log.record
+        seconds = [0, *(find.seconds for find in record.finds), record.seconds]
+        return np.divide(seconds, 60), np.minimum(
+            np.arange(len(seconds)), len(seconds) - 2
+        )
+
     def remaining(self) -> float:
         """Estimate how many targets have no verdict yet."""
         decided = [
@@ -204,10 +218,15 @@ class Review:
         for item in {item for item, _ in before.items() ^ verdicts.items()}:
             search.add_verdict(item, verdicts.get(item))
         self._given[mode] = verdicts
-        return Ranked(*search.ranked_rows())
+        order, probabilities = search.ranked_rows()
+        if self.collection.chip:
+            order = without_revisits(
+                self.collection.parts, order, self.collection.rows(verdicts)
+            )
+        return Ranked(order, probabilities)
 
 
-def _open(path: Path) -> tuple[Collection, Path | None, Path | None]:
+def open_reviewed(path: Path) -> tuple[Collection, Path | None, Path | None]:
     """Find the collection, and the verdicts and prior that a search began with."""
     if (path / DATABASE).is_file():
         return Collection.open(path), None, None

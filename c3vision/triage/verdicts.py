@@ -10,15 +10,35 @@ from c3vision.utils.storage import Database
 
 FORMAT_VERSION = 1
 DATABASE = "verdicts.sqlite"
+# Seconds without a verdict, beyond which the analyst is taken to have been away.
+_LONGEST_PAUSE = 120
 _SCHEMA = """
 CREATE TABLE verdicts (
     action INTEGER NOT NULL, window TEXT NOT NULL, time REAL NOT NULL, item TEXT NOT NULL,
-    accepted INTEGER NOT NULL, undone INTEGER NOT NULL DEFAULT 0
+    accepted INTEGER NOT NULL, x REAL, y REAL, undone INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX by_action ON verdicts (action);
 CREATE TABLE notes (item TEXT PRIMARY KEY, note TEXT NOT NULL);
 CREATE TABLE seen (item TEXT PRIMARY KEY);
 """
+
+
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Find:
+    """A target: an accepted item, or one marked point of it, in its scene's pixels.
+
+    Attributes
+    ----------
+    seconds : float
+        How long the review had gone on, without its breaks.
+    """
+
+    item: str
+    point: Point | None
+    seconds: float
 
 
 @dataclass
@@ -28,6 +48,29 @@ class Record:
     verdicts: dict[str, bool] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
     seen: set[str] = field(default_factory=set)
+    seconds: float = 0.0
+    _finds: dict[str, list[Find]] = field(default_factory=dict)
+    _latest: float | None = None
+
+    @property
+    def finds(self) -> list[Find]:
+        """The targets, in the order in which they were found."""
+        every = (find for finds in self._finds.values() for find in finds)
+        return sorted(every, key=lambda find: find.seconds)
+
+    def add(self, item: str, accepted: bool, when: float, point: Point | None) -> None:
+        """Take in one verdict. A rejection also withdraws the item's marks."""
+        pause = 0 if self._latest is None else when - self._latest
+        self.seconds += min(max(pause, 0), _LONGEST_PAUSE)
+        self._latest = when
+        self.verdicts.pop(item, None)
+        self.verdicts[item] = accepted
+        earlier = self._finds.pop(item, [])
+        if accepted and point:
+            marks = [find for find in earlier if find.point]
+            self._finds[item] = [*marks, Find(item, point, self.seconds)]
+        elif accepted:
+            self._finds[item] = earlier or [Find(item, None, self.seconds)]
 
 
 class VerdictLog:
@@ -60,21 +103,25 @@ class VerdictLog:
         self._read()
         return True
 
-    def decide(self, items: Iterable[str], accepted: bool) -> None:
-        """Give some items a verdict, as one step that can be undone."""
+    def decide(
+        self, items: Iterable[str], accepted: bool, point: Point | None = None
+    ) -> None:
+        """Give some items a verdict, or mark a point in one, as a step that can be undone."""
         chosen, now = list(items), time.time()
         with self._database:
             self._database.execute("BEGIN IMMEDIATE")
             (action,) = self._database.execute(
                 "SELECT coalesce(max(action), 0) + 1 FROM verdicts"
             ).fetchone()
-            rows = [(action, self._window, now, item, accepted) for item in chosen]
+            x, y = point or (None, None)
+            rows = [
+                (action, self._window, now, item, accepted, x, y) for item in chosen
+            ]
             self._database.executemany(
-                "INSERT INTO verdicts VALUES (?,?,?,?,?,0)", rows
+                "INSERT INTO verdicts VALUES (?,?,?,?,?,?,?,0)", rows
             )
         for item in chosen:
-            self.record.verdicts.pop(item, None)
-            self.record.verdicts[item] = accepted
+            self.record.add(item, accepted, now, point)
 
     def undo(self) -> list[str]:
         """Take back this window's latest step, or else one from before it was opened."""
@@ -103,14 +150,10 @@ class VerdictLog:
 
     def _read(self) -> None:
         read = self._database.execute
-        verdicts: dict[str, bool] = {}
-        for item, accepted in read(
-            "SELECT item, accepted FROM verdicts WHERE NOT undone ORDER BY rowid"
-        ):
-            verdicts.pop(item, None)
-            verdicts[item] = bool(accepted)
         self.record = Record(
-            verdicts,
-            dict(read("SELECT * FROM notes")),
-            {item for (item,) in read("SELECT * FROM seen")},
+            notes=dict(read("SELECT * FROM notes")),
+            seen={item for (item,) in read("SELECT * FROM seen")},
         )
+        query = "SELECT item, accepted, time, x, y FROM verdicts WHERE NOT undone ORDER BY rowid"
+        for item, accepted, when, x, y in read(query):
+            self.record.add(item, bool(accepted), when, None if x is None else (x, y))

@@ -12,6 +12,7 @@ def progress_bar(description: str, total: float, unit: str) -> "tqdm[Any]":
         desc=description,
         total=total,
         unit=f" {unit}",
+        unit_scale=isinstance(total, float),
         delay=0.5,
         mininterval=0.2 if sys.stderr.isatty() else 5,
     )

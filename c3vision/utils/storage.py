@@ -11,6 +11,16 @@ from typing import Any
 from c3vision.utils.errors import InputError
 
 PathLike = str | os.PathLike[str]
+_STORED_SUFFIXES = {
+    ".sqlite",
+    ".sqlite-wal",
+    ".sqlite-shm",
+    ".npy",
+    ".npz",
+    ".eeg",
+    ".vhdr",
+    ".vmrk",
+}
 
 
 def check_new_file(path: Path, overwrite: bool, *inputs: Path | None) -> None:
@@ -20,7 +30,7 @@ def check_new_file(path: Path, overwrite: bool, *inputs: Path | None) -> None:
     beside_a_store = any(
         path.with_name(f"{name}.sqlite").exists() for name in ("session", "collection")
     )
-    is_stored = beside_a_store and path.suffix not in {".csv", ".html", ".json"}
+    is_stored = beside_a_store and path.suffix in _STORED_SUFFIXES
     if path.exists() and (
         is_stored or any(one and one.exists() and one.samefile(path) for one in inputs)
     ):

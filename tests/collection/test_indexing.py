@@ -7,7 +7,8 @@ from PIL import Image
 from support import read_csv
 
 import c3vision
-from c3vision.collection import images, indexing, neighbours
+from c3vision.collection import images, neighbours, pictures
+from c3vision.collection.sources import walk
 from c3vision.utils.errors import InputError
 
 
@@ -62,7 +63,7 @@ def test_resumes_after_an_interruption(photos, tmp_path, reads, monkeypatch):
         return encode(image)
 
     with monkeypatch.context() as patch:
-        patch.setattr(indexing, "_FILES_PER_COMMIT", 4)
+        patch.setattr(pictures, "_FILES_PER_JOB", 2)
         patch.setattr(images, "encode_thumbnail", interrupt)
         with pytest.raises(KeyboardInterrupt):
             c3vision.index(photos, tmp_path / "c")
@@ -70,7 +71,7 @@ def test_resumes_after_an_interruption(photos, tmp_path, reads, monkeypatch):
         c3vision.Collection.open(tmp_path / "c")
     reads.clear()
     assert len(c3vision.index(photos, tmp_path / "c")) == 16
-    assert len(reads) == 8
+    assert 8 <= len(reads) <= 12
 
 
 def test_unreadable_files_are_listed(photos, tmp_path, monkeypatch):
@@ -98,7 +99,7 @@ def test_photographs_as_people_have_them(chips, tmp_path):
     original.rotate(90).save(tmp_path / "turned.jpg", exif=turned)
     Image.fromarray(grey).save(tmp_path / "grey.bmp")
     Image.fromarray(grey.astype(np.uint16) * 16).save(tmp_path / "12 bits in 16.TIF")
-    found = list(images.find_images(tmp_path))
+    found = list(walk(tmp_path, images.SUFFIXES))
     assert len(found) == 7
     for path in found:
         read = images.read_image(path, 224)

@@ -4,6 +4,7 @@ from sklearn.metrics import average_precision_score
 from support import clustered_collection
 
 from c3vision import Search
+from c3vision.ranking.belief import Belief
 from c3vision.ranking.blocks import choose_block
 from c3vision.ranking.search import METHODS
 from c3vision.utils.errors import InputError
@@ -60,9 +61,8 @@ def test_likely_targets_are_few_and_kept_apart(n_items):
     random, rows = np.random.default_rng(0), np.arange(n_items)
     chances = np.where(rows < 200, 0.8, 0.001)
     for _ in range(10):
-        block = choose_block(
-            chances, chances, np.zeros(n_items, int), rows, 100, random
-        )
+        belief = Belief(chances, chances, 0, False, chances, caution=2)
+        block = choose_block(belief, np.zeros(n_items, int), rows, 100, 0.1, random)
         places = np.flatnonzero(block < 200)
         assert len(set(block)) == 100
         assert 5 <= len(places) <= 13
@@ -97,7 +97,7 @@ def test_every_method_ranks_everything_and_obeys_verdicts(clusters, method):
     search.add_scores(
         shown, scores([item in targets for item in shown], np.random.default_rng(0), 2)
     )
-    assert precision(search, targets) > (0.2 if method == "eeg" else 0.9)
+    assert precision(search, targets) > (0.2 if method in ("eeg", "resort") else 0.9)
     search.add_scores(["3/150", "0/0"], [40, -40])
     search.add_verdict("3/150", False)
     search.add_verdict("0/0", True)

@@ -21,7 +21,6 @@ from support import (
 )
 
 import c3vision
-from c3vision.gui.review.window import ReviewWindow
 from c3vision.triage.review import Review
 from c3vision.triage.verdicts import VerdictLog
 from c3vision.utils.tables import read_table, write_table
@@ -39,23 +38,6 @@ def photos(chips, tmp_path):
 @pytest.fixture
 def groups(tmp_path):
     return clustered_collection(tmp_path, [50] * 12)
-
-
-@pytest.fixture
-def open_window(qtbot):
-    windows = []
-
-    def open_window(path):
-        windows.append(window := ReviewWindow(Review(path)))
-        with qtbot.waitActive(window):
-            window.show()
-            window.activateWindow()
-        return window
-
-    yield open_window
-    for window in windows:
-        window.close()
-        window.review.log.close()
 
 
 def key(qtbot, window, name, modifier=Qt.KeyboardModifier.NoModifier):

@@ -28,15 +28,21 @@ def _bare_plot(view: Any = None) -> Any:
     return plot
 
 
+def picture_plot() -> Any:
+    """Make a view for pictures, which the wheel zooms and dragging pans."""
+    plot = _bare_plot()
+    plot.setAspectLocked()
+    plot.invertY(True)
+    for axis in "left", "bottom":
+        plot.hideAxis(axis)
+    return plot
+
+
 class Preview:
-    """One picture, large. The wheel zooms and dragging pans."""
+    """One picture, large."""
 
     def __init__(self) -> None:
-        self.widget = _bare_plot()
-        self.widget.setAspectLocked()
-        self.widget.invertY(True)
-        for axis in "left", "bottom":
-            self.widget.hideAxis(axis)
+        self.widget = picture_plot()
         self._picture = pg.QtWidgets.QGraphicsPixmapItem()
         self._picture.setTransformationMode(Qt.TransformationMode.SmoothTransformation)
         self.widget.addItem(self._picture)
@@ -75,6 +81,26 @@ class FoundCurve:
         self._expected.setValue(total := found[-1] + remaining)
         self.widget.setRange(
             xRange=(0, max(10, len(found), total)), yRange=(0, max(5, 1.2 * total))
+        )
+
+
+class TimeCurve:
+    """Targets found against time: the chapter's detections over time."""
+
+    def __init__(self) -> None:
+        self.widget = _bare_plot()
+        self.widget.setLabels(left="targets found", bottom="minutes of review")
+        self.widget.setMouseEnabled(False, False)
+        self.widget.getAxis("bottom").enableAutoSIPrefix(False)
+        self._curve = self.widget.plot(
+            pen=pg.mkPen("#009e73", width=2), stepMode="right"
+        )
+
+    def update(self, minutes: Floats, found: Ints) -> None:
+        """Draw the curve."""
+        self._curve.setData(minutes, found)
+        self.widget.setRange(
+            xRange=(0, max(1, minutes[-1])), yRange=(0, max(5, 1.2 * found[-1]))
         )
 
 

@@ -15,6 +15,7 @@ from PyQt6.QtWidgets import (
 )
 
 from c3vision.gui.review import panels
+from c3vision.gui.review.scene import SceneView
 from c3vision.gui.widgets import PictureStrip, plain_label
 from c3vision.triage.review import Review
 
@@ -38,6 +39,8 @@ class Sidebar(QWidget):
             panels.FoundCurve(),
             panels.MapView(),
         )
+        self.times = panels.TimeCurve()
+        self.scene = SceneView(review) if review.collection.chip else None
         self.name, self.why, self.map_help = (
             plain_label(),
             plain_label(),
@@ -55,35 +58,40 @@ class Sidebar(QWidget):
         self.tabs = QTabWidget()
         self.tabs.addTab(_column(self.why, self.neighbours), "Why is this here?")
         self.tabs.addTab(self.curve.widget, "Found")
+        self.tabs.addTab(self.times.widget, "Over time")
         self.map_tab = self.tabs.addTab(_column(self.map_help, self.map.widget), "Map")
         title = QHBoxLayout()
         title.addWidget(self.name, 1)
         title.addWidget(self.relink)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 0, 4, 0)
-        layout.addWidget(self.preview.widget, 1)
+        layout.addWidget((self.scene or self.preview).widget, 1)
         layout.addLayout(title)
         layout.addWidget(self.note)
         layout.addWidget(self.tabs)
-        self.tabs.setFixedHeight(270)
+        usual_height = 190 if self.scene else 270
+        self.tabs.setFixedHeight(usual_height)
         self.tabs.currentChanged.connect(
             lambda at: self.tabs.setFixedHeight(
-                self.height() * 3 // 5 if at == self.map_tab else 270
+                self.height() * 3 // 5 if at == self.map_tab else usual_height
             )
         )
 
     def set_theme(self, palette: QPalette) -> None:
         """Colour the plots."""
-        for panel in self.preview, self.curve, self.map:
+        for panel in self.scene or self.preview, self.curve, self.times, self.map:
             panels.apply_theme(panel.widget, palette)
 
     def show_item(self, item: str) -> None:
         """Show at once all of an item that needs no reading of its file."""
         source = self._review.collection.source(item)
         missing = source is not None and not source.is_file()
-        self.preview.show(self._thumbnail(item), reset_view=True)
+        if self.scene:
+            self.scene.show_chip(item)
+        else:
+            self.preview.show(self._thumbnail(item), reset_view=True)
         self.name.setText(
-            item + "\nIts file is missing, so this is only the thumbnail." * missing
+            item + "\nIts file is missing, so this is only a small copy." * missing
         )
         self.relink.setVisible(missing)
         self.note.setText(self._review.log.record.notes.get(item, ""))

@@ -21,19 +21,18 @@ from PyQt6.QtWidgets import (
     QFileDialog,
     QLabel,
     QMainWindow,
-    QMessageBox,
     QSplitter,
     QStatusBar,
     QToolBar,
 )
 
 from c3vision.collection.layout import Map, lay_out
-from c3vision.gui.review import theme
+from c3vision.gui.review import dialogs, theme
 from c3vision.gui.review.grid import Grid
 from c3vision.gui.review.jobs import Worker
 from c3vision.gui.review.sidebar import Sidebar
 from c3vision.gui.widgets import to_pixmap
-from c3vision.triage.export import accepted_items, export
+from c3vision.triage.places import chip_at
 from c3vision.triage.review import MODES, Ranked, Review
 from c3vision.utils.arrays import Floats
 from c3vision.utils.errors import C3VisionError
@@ -42,12 +41,6 @@ _PREVIEW_SIZE = 1600
 _POLL_MS = 1000
 # What can wait does, so that the next picture is drawn first.
 _DETAILS_MS = 40
-_EXPORTS = {
-    "Table (*.csv)": ".csv",
-    "JSON (*.json)": ".json",
-    "Contact sheet (*.html)": ".html",
-    "Folder of copies (*)": "",
-}
 _OTHER_KEYS = {
     "Arrows, Page Up and Down, Home, End": "Move",
     "Shift, or Ctrl with a click": "Select several",
@@ -72,6 +65,7 @@ class ReviewWindow(QMainWindow):
             QLabel(),
             QStatusBar(),
         )
+        self.position = QLabel()
         self._details, self._stepper, self._poller = (
             QTimer(self),
             QTimer(self),
@@ -85,7 +79,7 @@ class ReviewWindow(QMainWindow):
         self._connect()
         self._set_theme(QApplication.palette().window().color().lightness() < 128)
         self.grid.select(review.next_undecided() or 0)
-        if not (review.has_scores or review.log.record.verdicts):
+        if not (review.has_scores or review.has_prior or review.log.record.verdicts):
             self.messages.showMessage(
                 "There is no EEG here. Accept an example with Y and press R, or drop "
                 "a picture."
@@ -98,11 +92,12 @@ class ReviewWindow(QMainWindow):
         splitter = QSplitter()
         splitter.addWidget(self.grid)
         splitter.addWidget(self.side)
-        splitter.setSizes([8200, 5400])
+        splitter.setSizes([4400, 9200] if self.side.scene else [8200, 5400])
         splitter.setChildrenCollapsible(False)
         self.setCentralWidget(splitter)
         self.setStatusBar(self.messages)
         self.counts.setContentsMargins(0, 0, 10, 0)
+        self.messages.addPermanentWidget(self.position)
         self.messages.addPermanentWidget(self.counts)
         self.mode.addItems(f"Rank by {mode}" for mode in MODES)
         self.mode.setEnabled(self.review.has_scores)
@@ -123,9 +118,15 @@ class ReviewWindow(QMainWindow):
             ("Re-sort", "R", self._re_sort),
             ("Export", "Ctrl+E", self._ask_export),
             ("Theme", "D", lambda: self._set_theme(not self._dark)),
-            ("Keys", "?", self._list_keys),
+            ("Keys", "?", lambda: dialogs.list_keys(self, self._keys | _OTHER_KEYS)),
             ("Auto-step", "Space", self._toggle_pace),
         ]
+        if scene := self.side.scene:
+            actions[6:6] = [
+                ("Scene", "S", scene.show_whole),
+                ("Heat", "H", scene.toggle_heat),
+            ]
+            self._keys["Click on the scene"] = "Mark a target"
         for name, key, act in actions:
             action = QAction(f"{name} ({key})", self)
             action.setShortcut(QKeySequence(key))
@@ -138,6 +139,10 @@ class ReviewWindow(QMainWindow):
         self.grid.setFocus()
 
     def _connect(self) -> None:
+        if scene := self.side.scene:
+            self._workers += [scene.reader, scene.backdrop]
+            scene.pointed.connect(self.position.setText)
+            scene.clicked.connect(lambda *at: self._guarded(partial(self._mark, *at)))
         for worker in self._workers:
             worker.failed.connect(self.messages.showMessage)
         self.grid.moved.connect(self._show_current)
@@ -176,7 +181,7 @@ class ReviewWindow(QMainWindow):
 
     def _show_details(self) -> None:
         review, item = self.review, self._item
-        if review.collection.source(item):
+        if review.collection.source(item) and not self.side.scene:
             self.reader.run(
                 partial(review.collection.picture, item, _PREVIEW_SIZE, enlarge=False),
                 lambda image: self.side.preview.show(
@@ -186,6 +191,7 @@ class ReviewWindow(QMainWindow):
         self.side.explain(item)
         found, remaining = review.found_curve(), review.remaining()
         self.side.curve.update(found, remaining)
+        self.side.times.update(*review.time_curve())
         self.counts.setText(
             f"{self.grid.current + 1:,} of {len(review.order):,}   ·   {found[-1]} "
             f"accepted of {len(found) - 1} reviewed   ·   about {remaining:.0f} "
@@ -198,6 +204,21 @@ class ReviewWindow(QMainWindow):
         )
         self.messages.clearMessage()
         self._move_on(max(self.grid.selection))
+        self._rerank()
+
+    def _mark(self, file: int, x: float, y: float) -> None:
+        parts = self.review.collection.parts
+        row: int | None = int(self.review.order[self.grid.current])
+        left, top, width, height = parts["box"][row]
+        if not (left <= x <= left + width and top <= y <= top + height):
+            row = chip_at(parts, file, x, y)
+        if row is None:
+            raise C3VisionError("No chip lies there, so it cannot be marked.")
+        self.review.log.decide([self.review.collection.ids[row]], True, (x, y))
+        self.messages.showMessage("Marked. Mark any others, and then Y moves on.")
+        if self._stepper.isActive():
+            self._stepper.start()
+        self._redraw()
         self._rerank()
 
     def _move_on(self, place: int) -> None:
@@ -243,6 +264,9 @@ class ReviewWindow(QMainWindow):
     def _redraw(self) -> None:
         self.grid.update()
         self._details.start(_DETAILS_MS)
+        if self.side.scene:
+            self.side.scene.draw_record()
+            self.side.scene.draw_heat()
         if self.side.tabs.currentIndex() == self.side.map_tab:
             self.side.map.update(self.review.probabilities)
 
@@ -310,36 +334,9 @@ class ReviewWindow(QMainWindow):
         QApplication.setPalette(colours := theme.palette(dark))
         self.side.set_theme(colours)
 
-    def _list_keys(self) -> None:
-        rows = (self._keys | _OTHER_KEYS).items()
-        table = "".join(
-            f"<tr><td><b>{key}</b>&emsp;</td><td>{name}</td></tr>" for key, name in rows
-        )
-        QMessageBox(
-            QMessageBox.Icon.NoIcon,
-            "Keys",
-            f"<table>{table}</table>",
-            QMessageBox.StandardButton.Close,
-            self,
-        ).open()
-
     def _ask_export(self) -> None:
-        items = accepted_items(self.review)
-        name, kind = QFileDialog.getSaveFileName(
-            self, "Export the accepted items", "accepted", ";;".join(_EXPORTS)
-        )
-        if name:
-            out = Path(name if Path(name).suffix else name + _EXPORTS[kind])
-            # The dialog has asked before replacing the very name that was typed, and no other.
-            job = partial(
-                export, self.review.collection, items, out, overwrite=out == Path(name)
-            )
-            self.writer.run(
-                job,
-                lambda _: self.messages.showMessage(
-                    f"Exported {len(items)} items to {out}."
-                ),
-            )
+        if job := dialogs.ask_export(self, self.review):
+            self.writer.run(job, self.messages.showMessage)
 
     def _ask_relink(self) -> None:
         if folder := QFileDialog.getExistingDirectory(
@@ -370,6 +367,8 @@ class ReviewWindow(QMainWindow):
         """Stop all work. Verdicts and notes are on disk already."""
         for timer in self._details, self._stepper, self._poller:
             timer.stop()
+        if self.side.scene:
+            self.side.scene.close()
         for worker in self._workers:
             worker.close()
         self._guarded(partial(self.review.log.see, self._looked_at))
