@@ -14,8 +14,7 @@ from pathlib import Path
 import edfio
 import mne
 import numpy as np
-import psutil
-from common import C3VISION, print_header, print_row
+from common import C3VISION, measure, print_header, print_row
 from eeg_data import xdawn
 from sklearn.model_selection import cross_val_predict
 
@@ -90,14 +89,7 @@ def best_time(work, repeats=3):
 
 
 def peak_megabytes(command):
-    peak = 0
-    with psutil.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as process:
-        while process.poll() is None:
-            peak = max(peak, process.memory_info().rss)
-            time.sleep(0.02)
-    return f"{peak / 1e6:.0f} MB"
+    return f"{measure(command)[1] / 1e6:.0f} MB"
 
 
 def compare(name, ours, theirs):

@@ -1,6 +1,5 @@
 """Chips as places in their scenes: which repeat each other, and a map of their values."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,26 +19,25 @@ def without_revisits(parts: Parts, order: Ints, decided: Ints) -> Ints:
 
     They follow the first few thousand others, so that nothing is lost.
     """
-    covered: defaultdict[int, set[tuple[int, int]]] = defaultdict(set)
-
-    def visit(row: int, anyway: bool) -> bool:
-        x, y, side, _ = parts["box"][row].tolist()
-        left, top = (round(at * _CELLS_PER_CHIP / side) for at in (x, y))
-        cells = {
-            (left + dx, top + dy)
-            for dx in range(_CELLS_PER_CHIP)
-            for dy in range(_CELLS_PER_CHIP)
-        }
-        known = covered[int(parts["file"][row])]
-        if is_new := anyway or len(cells & known) < _REPEATED * len(cells):
-            known |= cells
-        return is_new
-
-    for row in (judged := set(decided.tolist())):
-        visit(row, True)
-    first, rest = np.split(order, [len(judged) + _FIRST_CHIPS])
-    kept = np.array([row in judged or visit(row, False) for row in first.tolist()])
-    return np.concatenate([first[kept], first[~kept], rest])
+    is_decided = np.isin(order, decided)
+    head = np.flatnonzero(~is_decided)[:_FIRST_CHIPS]
+    rows = np.concatenate([decided, order[head]])
+    files, boxes = parts["file"][rows], parts["box"][rows]
+    corners = np.round(boxes[:, :2] * _CELLS_PER_CHIP / boxes[:, 2:]).astype(int)
+    repeats = np.zeros(len(rows), bool)
+    for file in np.unique(files):
+        here = np.flatnonzero(files == file)
+        covered = np.zeros(corners[here].max(axis=0) + _CELLS_PER_CHIP, bool)
+        for at, (x, y) in zip(here.tolist(), corners[here].tolist(), strict=True):
+            cells = covered[x : x + _CELLS_PER_CHIP, y : y + _CELLS_PER_CHIP]
+            if at >= len(decided) and np.count_nonzero(cells) >= _REPEATED * cells.size:
+                repeats[at] = True
+            else:
+                cells[:] = True
+    put_off, end = head[repeats[len(decided) :]], head.max(initial=-1) + 1
+    return np.concatenate(
+        [np.delete(order[:end], put_off), order[put_off], order[end:]]
+    )
 
 
 def chip_at(parts: Parts, file: int, x: float, y: float) -> int | None:

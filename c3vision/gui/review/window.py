@@ -96,7 +96,7 @@ class ReviewWindow(QMainWindow):
         splitter.setChildrenCollapsible(False)
         self.setCentralWidget(splitter)
         self.setStatusBar(self.messages)
-        self.counts.setContentsMargins(0, 0, 10, 0)
+        self.counts.setContentsMargins(20, 0, 10, 0)
         self.messages.addPermanentWidget(self.position)
         self.messages.addPermanentWidget(self.counts)
         self.mode.addItems(f"Rank by {mode}" for mode in MODES)
