@@ -9,9 +9,13 @@ if TYPE_CHECKING:
     from c3vision.collection.scenes import Chips
     from c3vision.collection.scenes.detection import detect
     from c3vision.collection.store import Collection
+    from c3vision.collection.video.shots import find_shots
+    from c3vision.collection.video.training import train_shots
     from c3vision.decoding.estimators import HDCA, ExtendedHDCA, SlidingHDCA
     from c3vision.decoding.model import Model
     from c3vision.ranking.search import Ranking, Search
+    from c3vision.retrieval.finder import Finder
+    from c3vision.retrieval.fusion import learn_concepts
     from c3vision.session.offline import replay, train
     from c3vision.utils.errors import C3VisionError
 
@@ -21,15 +25,19 @@ __all__ = [
     "Chips",
     "Collection",
     "ExtendedHDCA",
+    "Finder",
     "Item",
     "Model",
     "Ranking",
     "Search",
     "SlidingHDCA",
     "detect",
+    "find_shots",
     "index",
+    "learn_concepts",
     "replay",
     "train",
+    "train_shots",
 ]
 
 # Loaded on first use, so that each command and process pays only for what it needs.
@@ -45,6 +53,10 @@ _MODULES = {
     "Ranking": "ranking.search",
     "Search": "ranking.search",
     "detect": "collection.scenes.detection",
+    "Finder": "retrieval.finder",
+    "find_shots": "collection.video.shots",
+    "learn_concepts": "retrieval.fusion",
+    "train_shots": "collection.video.training",
     "index": "collection.indexing",
     "replay": "session.offline",
     "train": "session.offline",

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from c3vision.cli import images, lab, live, recorded
+from c3vision.cli import footage, images, lab, live, recorded
 from c3vision.utils.errors import C3VisionError
 
 app = typer.Typer(
@@ -21,6 +21,10 @@ for _command in (
     live.demo,
     images.index,
     images.detect,
+    footage.shots,
+    footage.train_shots,
+    footage.concepts,
+    footage.find,
     live.calibrate,
     live.search,
     live.resume,

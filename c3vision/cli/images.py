@@ -47,6 +47,10 @@ def index(
     allow_remote: Annotated[
         bool, Option("--allow-remote", help="Let a VRT file fetch remote data.")
     ] = False,
+    detector: options.Detector = defaults.DETECTOR,
+    longest_shot: Annotated[
+        float, Option(metavar="SECONDS", help="A longer shot becomes several items.")
+    ] = defaults.LONGEST_SHOT,
     features: Annotated[
         Path | None,
         Option(
@@ -75,6 +79,8 @@ def index(
         sources or [],
         out,
         chip=None if chip is None else chips,
+        detector=detector,
+        longest_shot=longest_shot,
         features=features,
         weights=weights,
         scheduler=scheduler,
@@ -119,6 +125,7 @@ def rank(
     ] = None,
     verdicts: options.Verdicts = None,
     prior: options.Prior = None,
+    query: options.Query = None,
     method: options.Method = defaults.METHOD,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -128,12 +135,17 @@ def rank(
     from c3vision.session.scores import write_ranking
 
     opened = Collection.open(collection)
-    if not (scores or verdicts or prior) and opened.prior is None:
+    if not (scores or verdicts or prior or query) and opened.prior is None:
         raise InputError(
-            "There is nothing to rank by. Give --scores, --verdicts or --prior."
+            "There is nothing to rank by. Give --scores, --verdicts, --prior or "
+            "--query."
         )
     check_new_file(out, overwrite, *scores or (), verdicts, prior)
-    search = load_search(opened, scores or [], verdicts, prior, method)
+    if out.suffix.lower() not in (".csv", ".txt", ""):
+        raise InputError(
+            f"`rank` writes CSV. For {out.suffix}, use `c3vision export --ranked N`."
+        )
+    search = load_search(opened, scores or [], verdicts, prior, method, query=query)
     write_ranking(out, search.ranking())
     echo(
         f"{outcome(search)}\nThe ranking of all {len(search.collection)} items is "
@@ -141,13 +153,7 @@ def rank(
     )
 
 
-_Reviewed = Annotated[
-    Path,
-    Argument(metavar="SESSION|COLLECTION", help="A search's folder, or a collection."),
-]
-
-
-def review(source: _Reviewed) -> None:
+def review(source: options.Reviewed) -> None:
     """Open the analyst's window: Y accepts, N rejects, Ctrl+Z undoes."""
     from c3vision.utils.screen import has_screen
 
@@ -162,22 +168,40 @@ def review(source: _Reviewed) -> None:
 
 
 def export(
-    source: _Reviewed,
+    source: options.Reviewed,
     out: Annotated[
         Path,
         Option(
             metavar="FILE",
-            help=".csv, .json, .html or a folder for copies; for scenes also .shp, "
-            ".gpkg, .geojson, .kml, or .tif for the heat map.",
+            help=".csv, .json, .html, .trec or a folder for copies; for scenes also "
+            ".shp, .gpkg, .geojson, .kml, or .tif for the heat map.",
         ),
     ],
     ranked: Annotated[
         int | None,
         Option(min=1, metavar="N", help="The first N of the ranking, accepted or not."),
     ] = None,
+    fill: Annotated[
+        int | None,
+        Option(
+            min=1, metavar="N", help="Fill the accepted out to N with similar items."
+        ),
+    ] = None,
+    combine: Annotated[
+        str,
+        Option(metavar="score|rank", help="How --fill combines words and concepts."),
+    ] = "score",
+    bracket: Annotated[
+        bool, Option(help="Let --fill take the neighbouring shots first.")
+    ] = True,
+    topic: Annotated[str, Option(metavar="ID", help="For a TREC run.")] = "1",
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write out the items that were accepted in a review, or the ranking."""
-    from c3vision.triage.export import export_review
+    from c3vision.triage.export import Request, export_review
 
-    echo(export_review(source, out, ranked, overwrite))
+    echo(
+        export_review(
+            source, Request(out, overwrite, ranked, fill, combine, bracket, topic)
+        )
+    )

@@ -96,6 +96,21 @@ Verdicts = Annotated[
         help="Certain labels: a table with the columns item and label (1 or 0).",
     ),
 ]
+Reviewed = Annotated[
+    Path,
+    Argument(metavar="SESSION|COLLECTION", help="A search's folder, or a collection."),
+]
+Detector = Annotated[
+    str,
+    Option(
+        metavar="NAME|FILE",
+        help="Of shots: network, the paper's knn, or from `train-shots`.",
+    ),
+]
+Query = Annotated[
+    str | None,
+    Option(metavar="WORDS", help="Start from the shots in which this is said."),
+]
 SessionPath = Annotated[Path, Argument(metavar="SESSION", help="A sitting's folder.")]
 LiveStream = Annotated[
     str | None,

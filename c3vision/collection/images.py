@@ -88,9 +88,12 @@ def fit_within(image: Image.Image, size: int) -> Image.Image:
 
 
 def encode_thumbnail(image: Image.Image) -> bytes:
-    """Make a small JPEG, with none of the source's metadata."""
-    small = fit_within(image, THUMBNAIL_SIZE)
-    small.info.clear()
-    buffer = io.BytesIO()
-    small.save(buffer, "JPEG", quality=80)
+    """Make a small JPEG."""
+    return encode_jpeg(fit_within(image, THUMBNAIL_SIZE))
+
+
+def encode_jpeg(image: Image.Image) -> bytes:
+    """Compress a picture, with none of the source's metadata."""
+    image.info.clear()
+    image.save(buffer := io.BytesIO(), "JPEG", quality=80)
     return buffer.getvalue()

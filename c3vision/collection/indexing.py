@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from c3vision import defaults
-from c3vision.collection import images, scenes, store
+from c3vision.collection import images, scenes, store, video
 from c3vision.collection.building import Contents, building, check_destination, publish
 from c3vision.collection.embedding import Embedder
 from c3vision.collection.features import read_features
@@ -34,6 +34,8 @@ def index(
     out: PathLike,
     *,
     chip: int | str | scenes.Chips | None = None,
+    detector: PathLike = defaults.DETECTOR,
+    longest_shot: float = defaults.LONGEST_SHOT,
     features: PathLike | None = None,
     weights: str = defaults.WEIGHTS,
     scheduler: str | None = None,
@@ -50,6 +52,10 @@ def index(
     chip : int | str | Chips | None
         Take the sources as scenes, and cut them into chips of so many pixels, or of a
         size such as ``"80m"``. `Chips` has further settings.
+    detector : str | path-like
+        What finds the shots of videos; see `find_shots`.
+    longest_shot : float
+        A shot of more seconds than this becomes several items.
     features : path-like | None
         An .npz file with the arrays ``ids`` and ``features``, to use as embeddings.
     weights : str
@@ -64,16 +70,23 @@ def index(
     chips = scenes.Chips(chip) if isinstance(chip, int | str) else chip
     _check_request(given, chips, features)
     check_destination(folder)
-    found = (
-        scan(given, scenes.SUFFIXES, "scenes")
-        if chips
-        else scan(given, images.SUFFIXES, "images")
-    )
+    if not longest_shot > 0:
+        raise InputError("The longest shot must be over 0 seconds.")
+    if chips:
+        found = scan(given, scenes.SUFFIXES, "scenes")
+    elif features is None:
+        found = scan(given, images.SUFFIXES | video.SUFFIXES, "images or videos")
+    else:
+        found = scan(given, images.SUFFIXES, "images")
     own = None if features is None else read_features(Path(features))
     if own and given:
         _keep_described(found, own[0])
     embedder = None if own else Embedder(weights)
-    indexer = _indexer(found, embedder, chips)
+    indexer: PictureIndexer | SceneIndexer = PictureIndexer(
+        found, embedder, detector, longest_shot
+    )
+    if chips and embedder:
+        indexer = _scene_indexer(found, embedder, chips)
     kind = "features" if own else f"chips of {chips.size}" if chips else "pictures"
 
     with building(folder) as database:
@@ -115,19 +128,23 @@ def _check_request(
         raise InputError("There is nothing to index. Give a folder, or --features.")
     if chips and features is not None:
         raise InputError("--features describes whole pictures. Leave out --chip.")
-    if not chips and len(given) == 1 and given[0].is_file():
+    if features is not None and any(video.is_video(source.name) for source in given):
+        raise InputError("--features describes whole pictures. Leave out the videos.")
+    if (
+        not chips
+        and len(given) == 1
+        and given[0].is_file()
+        and not video.is_video(given[0].name)
+    ):
         raise InputError(
             f"{given[0]} alone would be one item. Add --chip PX to cut a scene into "
             "chips, or give the folder of the images."
         )
 
 
-def _indexer(
-    found: Sources, embedder: Embedder | None, chips: scenes.Chips | None
-) -> "PictureIndexer | SceneIndexer":
-    if not (chips and embedder):
-        return PictureIndexer(found, embedder)
-
+def _scene_indexer(
+    found: Sources, embedder: Embedder, chips: scenes.Chips
+) -> "SceneIndexer":
     from c3vision.collection.scenes.indexer import SceneIndexer
 
     return SceneIndexer(found, embedder, chips)

@@ -1,110 +1,198 @@
-"""Indexing photographs, each of which is one item."""
+"""Indexing photographs and videos, whose items are each one picture."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
 
-from c3vision.collection import images, store
+from c3vision import defaults
+from c3vision.collection import images, store, video
 from c3vision.collection.building import Contents
 from c3vision.collection.embedding import Embedder
+from c3vision.collection.items import PART, WHOLE
 from c3vision.collection.sources import File, Sources
 from c3vision.collection.workers import Workers
 from c3vision.utils.errors import InputError
 from c3vision.utils.progress import progress_bar
-from c3vision.utils.storage import Database
+from c3vision.utils.storage import Database, PathLike
+
+if TYPE_CHECKING:
+    from c3vision.collection.video.classifiers import Detector
 
 _FILES_PER_JOB = 32
 
 
 @dataclass(frozen=True)
 class Picture:
-    """What is kept of one item."""
+    """What is kept of one item. ``shot`` fills the columns of the table ``shots``."""
 
     id: str
     embedding: bytes
     thumbnail: bytes
+    shot: tuple[float, float, float, str, bytes, bytes | None] | None = None
 
 
-Read = tuple[File, list[Picture] | InputError]
+@dataclass(frozen=True)
+class Read:
+    """A file's pictures, or the reason why it has none."""
+
+    file: File
+    result: list[Picture] | InputError
+    details: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
 class PictureIndexer:
-    """Stores an embedding and a thumbnail for each file that is new or has changed."""
+    """Stores embeddings and thumbnails for each file that is new or has changed."""
 
     sources: Sources
     embedder: Embedder | None
+    detector: PathLike = defaults.DETECTOR
+    longest_shot: float = defaults.LONGEST_SHOT
 
     def read(self, database: Database, workers: Workers) -> int:
         """Read what has changed, and count the files."""
-        recipe = self.embedder.name if self.embedder else ""
-        query = "SELECT id, bytes, modified FROM files WHERE recipe = ?"
-        known = {row[0]: row[1:] for row in database.execute(query, [recipe])}
+        query = "SELECT id, bytes, modified, recipe FROM files"
+        known = {row[0]: row[1:] for row in database.execute(query)}
         changed = [
             file
             for file in self.sources.files.values()
-            if known.get(file.id) != (file.bytes, file.modified)
+            if known.get(file.id) != (file.bytes, file.modified, self._recipe(file))
         ]
         with progress_bar("Reading", len(changed), "files") as bar:
             for results in workers.run(self._jobs(changed)):
                 with database:
-                    for file, result in results:
-                        self._store(database, file, recipe, result)
+                    for read in results:
+                        self._store(database, read)
                 bar.update(len(results))
+        if videos := list(filter(_is_video, self.sources.readable)):
+            from c3vision.collection.video.text import update_transcripts
+
+            update_transcripts(database, self.sources, videos)
         return sum(file.id not in self.sources.skipped for file in changed)
 
     def rows(self, database: Database) -> store.Rows:
         """List the items that the collection should have."""
-        return [(file.id, file.root) for file in self.sources.readable]
+        return [(item, file.root) for file, item, _ in self._items(database)]
 
     def contents(self, database: Database) -> Contents:
-        """Gather the stored embeddings."""
+        """Gather the stored embeddings and, for videos, the shots' times and words."""
         rows, query = self.rows(database), "SELECT embedding FROM pictures WHERE id = ?"
         blobs = b"".join(database.execute(query, row[:1]).fetchone()[0] for row in rows)
-        features = np.frombuffer(blobs, "<f2").reshape(len(rows), -1)
-        return Contents(rows, features.astype(np.float32))
+        features = np.frombuffer(blobs, "<f2").reshape(len(rows), -1).astype(np.float32)
+        videos = {
+            file.id: at
+            for at, file in enumerate(filter(_is_video, self.sources.readable))
+        }
+        if not videos:
+            return Contents(rows, features)
 
-    def _jobs(self, files: list[File]) -> Iterator[partial[list[Read]]]:
-        for start in range(0, len(files), _FILES_PER_JOB):
-            batch = files[start : start + _FILES_PER_JOB]
+        from c3vision.collection.video.text import index_text
+
+        parts = np.array(
+            [
+                (videos[file.id], WHOLE[1], *times) if times else WHOLE
+                for file, _, times in self._items(database)
+            ],
+            PART,
+        )
+        arrays = index_text(database, [item for item, _ in rows], parts, features)
+        return Contents(rows, features, list(videos), parts, arrays)
+
+    def _items(self, database: Database) -> Iterator[tuple[File, str, list[float]]]:
+        query = "SELECT id, start, end, key FROM shots WHERE file = ? ORDER BY start"
+        for file in self.sources.readable:
+            shots = (
+                database.execute(query, [file.id]) if _is_video(file) else [(file.id,)]
+            )
+            yield from ((file, item, times) for item, *times in shots)
+
+    @cached_property
+    def _detector(self) -> "Detector":
+        from c3vision.collection.video.classifiers import load_detector
+
+        return load_detector(self.detector)
+
+    @cached_property
+    def _video_recipe(self) -> str:
+        from c3vision.collection.video.classifiers import fingerprint
+
+        assert self.embedder
+        return json.dumps(
+            [self.embedder.name, fingerprint(self._detector), self.longest_shot]
+        )
+
+    def _recipe(self, file: File) -> str:
+        if _is_video(file):
+            return self._video_recipe
+        return self.embedder.name if self.embedder else ""
+
+    def _jobs(self, files: list[File]) -> Iterator[Callable[[], list[Read]]]:
+        # The longest first, so that no core is left alone with one at the end.
+        for file in sorted(filter(_is_video, files), key=lambda file: -file.bytes):
+            from c3vision.collection.video.indexer import read_video
+
+            assert self.embedder
+            path = self.sources.path(file)
+            yield partial(
+                read_video, self.embedder, self._detector, self.longest_shot, file, path
+            )
+        photographs = [file for file in files if not _is_video(file)]
+        for start in range(0, len(photographs), _FILES_PER_JOB):
+            batch = photographs[start : start + _FILES_PER_JOB]
             paths = list(map(self.sources.path, batch))
             yield partial(_read_photographs, self.embedder, batch, paths)
 
-    def _store(
-        self,
-        database: Database,
-        file: File,
-        recipe: str,
-        result: list[Picture] | InputError,
-    ) -> None:
-        if isinstance(result, InputError):
-            self.sources.skipped[file.id] = str(result)
+    def _store(self, database: Database, read: Read) -> None:
+        file = read.file
+        if isinstance(read.result, InputError):
+            self.sources.skipped[file.id] = str(read.result)
             return
-        store.remember_file(database, file.id, file.bytes, file.modified, recipe)
-        database.executemany(
-            "REPLACE INTO pictures VALUES (?, ?, ?, ?)",
-            [(one.id, file.id, one.embedding, one.thumbnail) for one in result],
+        store.forget_file(database, file.id)
+        store.remember_file(
+            database,
+            file.id,
+            file.bytes,
+            file.modified,
+            self._recipe(file),
+            read.details,
         )
+        for one in read.result:
+            database.execute(
+                "REPLACE INTO pictures VALUES (?,?,?,?)",
+                [one.id, file.id, one.embedding, one.thumbnail],
+            )
+            if one.shot:
+                database.execute(
+                    "REPLACE INTO shots VALUES (?,?,?,?,?,?,?,?)",
+                    [one.id, file.id, *one.shot],
+                )
+
+
+def describe(item: str, image: Image.Image, embedder: Embedder | None) -> Picture:
+    """Embed a picture, and make its thumbnail."""
+    embedding = embedder(image).astype("<f2").tobytes() if embedder else b""
+    return Picture(item, embedding, images.encode_thumbnail(image))
+
+
+def _is_video(file: File) -> bool:
+    return video.is_video(file.id)
 
 
 def _read_photographs(
     embedder: Embedder | None, files: list[File], paths: list[Path]
 ) -> list[Read]:
-    results: list[Read] = []
+    results = []
     for file, path in zip(files, paths, strict=True):
         try:
             image = images.read_image(path, images.THUMBNAIL_SIZE)
         except InputError as error:
-            results.append((file, error))
+            results.append(Read(file, error))
         else:
-            results.append((file, [_describe(file.id, image, embedder)]))
+            results.append(Read(file, [describe(file.id, image, embedder)]))
     return results
-
-
-def _describe(item: str, image: Image.Image, embedder: Embedder | None) -> Picture:
-    embedding = embedder(image).astype("<f2").tobytes() if embedder else b""
-    return Picture(item, embedding, images.encode_thumbnail(image))

@@ -16,6 +16,7 @@ from scipy import sparse
 
 from c3vision.collection.groups import Groups
 from c3vision.collection.items import PART, WHOLE, Box, Item, Items, Parts
+from c3vision.collection.video.words import TOKENIZER
 from c3vision.utils.arrays import Floats, Ints, Pixels
 from c3vision.utils.errors import InputError, listing
 from c3vision.utils.storage import Database, PathLike
@@ -29,13 +30,22 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 DATABASE = "collection.sqlite"
 GRAPH_PARTS = ("data", "indices", "indptr")
-SCHEMA = """
+SCHEMA = f"""
 CREATE TABLE items (row INTEGER PRIMARY KEY, id TEXT NOT NULL, root INTEGER);
 CREATE TABLE files (
     id TEXT PRIMARY KEY, bytes INTEGER, modified INTEGER, recipe TEXT, details TEXT
 );
 CREATE TABLE pictures (id TEXT PRIMARY KEY, file TEXT, embedding BLOB, thumbnail BLOB);
 CREATE INDEX pictures_by_file ON pictures (file);
+CREATE TABLE shots (
+    id TEXT PRIMARY KEY, file TEXT, start REAL, end REAL, key REAL, transition TEXT,
+    frame BLOB, sound BLOB
+);
+CREATE INDEX shots_by_file ON shots (file, start);
+CREATE TABLE transcripts (id TEXT PRIMARY KEY, file TEXT, text TEXT);
+CREATE INDEX transcripts_by_file ON transcripts (file);
+CREATE VIRTUAL TABLE spoken USING fts5(text, content='', tokenize='{TOKENIZER}');
+CREATE TABLE terms (number INTEGER PRIMARY KEY, stem TEXT UNIQUE, word TEXT);
 CREATE TABLE tiles (
     file TEXT, row INTEGER, col INTEGER, has_data BLOB, tokens BLOB,
     PRIMARY KEY (file, row, col)
@@ -46,7 +56,7 @@ CREATE TABLE overviews (
 );
 """
 # What a collection that is made from another needs of it, and what only indexing does.
-_SHOWN_TABLES = ("pictures", "overviews")
+_SHOWN_TABLES = ("pictures", "overviews", "shots", "transcripts")
 _TABLES_BY_FILE = (*_SHOWN_TABLES, "tiles")
 
 #: Each item's id, and the number of its source folder.
@@ -92,15 +102,15 @@ class Collection:
             [row[1] for row in rows],
             self.roots,
             self.files,
-            self._array("parts"),
+            self.array("parts"),
         )
         self.items: Sequence[Item] = self._items
-        self.features: Floats = self._array("features")
-        self.prior: Floats | None = self._array("prior")
-        edges = tuple(self._array(f"graph-{part}") for part in GRAPH_PARTS)
+        self.features: Floats = self.array("features")
+        self.prior: Floats | None = self.array("prior")
+        edges = tuple(self.array(f"graph-{part}") for part in GRAPH_PARTS)
         self.graph = sparse.csr_array(edges, shape=(len(rows), len(rows)))
         self.groups = Groups(
-            *(self._array(f"groups-{part.name}") for part in fields(Groups))
+            *(self.array(f"groups-{part.name}") for part in fields(Groups))
         )
 
     @classmethod
@@ -144,6 +154,19 @@ class Collection:
     def chip(self) -> int:
         """The side of the first chip in pixels; 0 if the items are no chips."""
         return int(self.parts["box"][0, 2])
+
+    @property
+    def has_shots(self) -> bool:
+        """Whether any items are shots of videos."""
+        return "stories" in self._properties["arrays"]
+
+    def transcripts(self, ids: Iterable[str]) -> list[str]:
+        """Give what is said in some shots."""
+        query = "SELECT text FROM transcripts WHERE id = ?"
+        with closing(self.connect()) as database:
+            return [
+                (database.execute(query, [item]).fetchone() or [""])[0] for item in ids
+            ]
 
     @cached_property
     def scenes(self) -> dict[str, "Scene"]:
@@ -303,15 +326,24 @@ class Collection:
 
     def thumbnail_jpeg(self, item: str) -> bytes:
         """Give the bytes of an item's thumbnail; none if it has none."""
-        if self.chip and item in self.row_of:
-            from c3vision.collection.images import THUMBNAIL_SIZE, encode_thumbnail
+        return self.thumbnail_jpegs([item])[0]
 
-            return encode_thumbnail(self.picture(item, THUMBNAIL_SIZE))
+    def thumbnail_jpegs(self, ids: list[str]) -> list[bytes]:
+        """Give the bytes of several thumbnails."""
+        if self.chip:
+            from c3vision.collection.images import THUMBNAIL_SIZE, encode_jpeg
+
+            return [
+                encode_jpeg(self.picture(i, THUMBNAIL_SIZE))
+                if i in self.row_of
+                else b""
+                for i in ids
+            ]
+        query = "SELECT thumbnail FROM pictures WHERE id = ?"
         with closing(Database(self.path / DATABASE, timeout=30)) as database:
-            row = database.execute(
-                "SELECT thumbnail FROM pictures WHERE id = ?", [item]
-            ).fetchone()
-        return bytes(row[0]) if row else b""
+            return [
+                (database.execute(query, [item]).fetchone() or [b""])[0] for item in ids
+            ]
 
     @property
     def embedder(self) -> "Embedder":
@@ -332,12 +364,12 @@ class Collection:
         if self.chip:
             from c3vision.collection.scenes.likeness import describe_picture
 
-            features = describe_picture(self.embedder, path, self.chip) @ self._array(
+            features = describe_picture(self.embedder, path, self.chip) @ self.array(
                 "projection"
             )
         else:
             features = self.embedder(read_example(path, self.embedder.size))
-        return np.asarray(features - self._array("centre"))
+        return np.asarray(features - self.array("centre"))
 
     def _read(self, item: str, size: int) -> "Image.Image":
         from PIL import Image
@@ -349,6 +381,10 @@ class Collection:
         if found.box:
             scale = max(1, found.box[2] / size)
             return Image.fromarray(self.view(self.file_id(item), found.box, scale))
+        if found.span:
+            from c3vision.collection.video.playback import key_frame
+
+            return key_frame(self, item, size)
         return read_image(found.source, size)
 
     @cached_property
@@ -366,7 +402,7 @@ class Collection:
         stored = Path(root["absolute"])
         return beside if not stored.is_dir() and beside.is_dir() else stored
 
-    def _array(self, name: str) -> Any:
+    def array(self, name: str) -> Any:
         """Map an array from disk; None if this kind of collection has none such."""
         if name not in self._properties["arrays"]:
             return None

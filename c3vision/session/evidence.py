@@ -7,7 +7,9 @@ from pathlib import Path
 from c3vision import defaults
 from c3vision.collection.store import Collection
 from c3vision.ranking.search import Search
+from c3vision.retrieval.finder import Finder
 from c3vision.session.scores import SCORES_FILE
+from c3vision.utils.arrays import Floats
 from c3vision.utils.errors import InputError
 from c3vision.utils.tables import read_table
 
@@ -25,6 +27,7 @@ def load_search(
     method: str = defaults.METHOD,
     seed: int | None = None,
     prevalence: float = defaults.PREVALENCE,
+    query: str | None = None,
 ) -> Search:
     """Make a search from files. Each table or session in ``scores`` is one viewer."""
     if len(
@@ -33,7 +36,16 @@ def load_search(
         raise InputError(
             "The same scores are given twice, and would count double. Give each once."
         )
-    chances = None
+    chances: dict[str, float] | Floats | None = None
+    if query and prior:
+        raise InputError("Give either --query or --prior.")
+    if query:
+        if not len((matches := Finder(collection).query(query)).rows):
+            raise InputError(
+                f"Nothing like {query!r} is said in {collection.path}. Try other "
+                "words with `c3vision find`."
+            )
+        chances = matches.prior
     if prior:
         items, values = _read_numbers(prior, _PRIOR_COLUMNS, collection)
         # Of several detections in one image, the most confident counts.
@@ -74,6 +86,39 @@ def read_scores(
         collection,
         allow_none,
     )
+
+
+def read_concept_labels(
+    path: Path, collection: Collection
+) -> dict[str, dict[str, bool]]:
+    """Read which items show which concepts; with no column of labels, all that are listed do."""
+    table = read_table(path, ["item", "concept"])
+    flags = (
+        table.flags("label") if "label" in table.columns else [True] * len(table.lines)
+    )
+    if flags is None:
+        raise InputError(
+            f"{path} has more than yes and no in its column label. Write 1 or 0."
+        )
+    rows = zip(
+        table.lines, table.texts("item"), table.texts("concept"), flags, strict=True
+    )
+    filled = [
+        (line, item, name, flag)
+        for line, item, name, flag in rows
+        if name and flag is not None
+    ]
+    labels: dict[str, dict[str, bool]] = {}
+    spellings: dict[str, str] = {}
+    items = _identify(path, [row[:2] for row in filled], collection)
+    for item, (line, _, name, flag) in zip(items, filled, strict=True):
+        known = labels.setdefault(spellings.setdefault(name.casefold(), name), {})
+        if known.setdefault(item, flag) != flag:
+            raise InputError(
+                f"{path}, line {line} contradicts an earlier label of {item}. Keep "
+                "one of them."
+            )
+    return labels
 
 
 def _read_numbers(

@@ -45,6 +45,7 @@ class Plan(BaseModel):
     previews: tuple[Path, ...] = ()
     verdicts: Path | None = None
     prior: Path | None = None
+    query: str | None = None
 
     def keep_inputs(self, session: Path) -> Self:
         """Copy the input files into a session, and return the plan that refers to the copies."""

@@ -38,6 +38,7 @@ class Searching:
             plan.method,
             plan.seed,
             plan.protocol.search.prevalence,
+            plan.query,
         )
         size = plan.protocol.presentation.image_size
         self._previews, _ = prepare(

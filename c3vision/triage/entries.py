@@ -6,7 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from c3vision.collection.scenes import parse_chip_id
 from c3vision.collection.store import Collection
+from c3vision.collection.video import timecode
+from c3vision.retrieval.finder import Finder, Matches
 from c3vision.triage.review import Review
 from c3vision.triage.verdicts import Point, Record
 from c3vision.utils.errors import InputError
@@ -31,8 +34,8 @@ def accepted_entries(
     for find in record.finds:
         fields: Fields = {"item": find.item, "note": record.notes.get(find.item, "")}
         point = None
-        if collection.chip and find.item in collection.row_of:
-            point = find.point or _middle(collection, find.item)
+        if collection.chip and parse_chip_id(find.item):
+            point = find.point or _middle(find.item)
             fields |= {
                 "marked": int(bool(find.point)),
                 "seconds": round(find.seconds, 1),
@@ -43,7 +46,7 @@ def accepted_entries(
             f"Nothing has been accepted yet. Open `c3vision review {reviewed}` and "
             "press Y, or export the ranking with --ranked N."
         )
-    return _with_places(collection, entries)
+    return _located(collection, entries)
 
 
 def ranked_entries(review: Review, count: int) -> list[Entry]:
@@ -60,23 +63,94 @@ def ranked_entries(review: Review, count: int) -> list[Entry]:
             "note": record.notes.get(item, ""),
         }
         entries.append(Entry(item, fields))
-    return _with_places(review.collection, entries)
+    return _located(review.collection, entries)
 
 
-def _middle(collection: Collection, item: str) -> Point:
-    x, y, width, height = collection.parts["box"][collection.row_of[item]].tolist()
-    return x + width / 2, y + height / 2
+def filled_entries(
+    collection: Collection, record: Record, size: int, combine: str, bracket: bool
+) -> list[Entry]:
+    """List the accepted items, and then those that `Finder.fill` adds."""
+    verdicts = {
+        item: yes for item, yes in record.verdicts.items() if item in collection.row_of
+    }
+    accepted, rejected = (
+        [item for item in verdicts if verdicts[item] == yes] for yes in (True, False)
+    )
+    items = Finder(collection).fill(
+        accepted, rejected, size=size, combine=combine, bracket=bracket
+    )
+    entries = [
+        Entry(
+            item,
+            {
+                "rank": rank,
+                "item": item,
+                "verdict": "accepted" * (item in verdicts),
+                "note": record.notes.get(item, ""),
+            },
+        )
+        for rank, item in enumerate(items, 1)
+    ]
+    return _located(collection, entries)
 
 
-def _with_places(collection: Collection, entries: list[Entry]) -> list[Entry]:
+def matched_entries(matches: Matches, count: int) -> list[Entry]:
+    """List the best matches of a query."""
+    rows = matches.rows[:count]
+    pairs = zip(
+        matches.collection.ids_at(rows), matches.scores[rows].tolist(), strict=True
+    )
+    entries = [
+        Entry(item, {"rank": rank, "item": item, "score": round(score, 5)})
+        for rank, (item, score) in enumerate(pairs, 1)
+    ]
+    return _located(matches.collection, entries)
+
+
+def _located(collection: Collection, entries: list[Entry]) -> list[Entry]:
+    if collection.chip:
+        _add_places(collection, entries)
+    if collection.has_shots:
+        _add_times(collection, entries)
+    return entries
+
+
+def _add_times(collection: Collection, entries: list[Entry]) -> None:
+    """Add each shot's video, times and words."""
+    for entry, said in zip(
+        entries, collection.transcripts(e.item for e in entries), strict=True
+    ):
+        if entry.item in collection.row_of and (
+            span := collection.items[collection.row_of[entry.item]].span
+        ):
+            entry.fields.update(
+                video=collection.file_id(entry.item),
+                start=round(span[0], 6),
+                end=round(span[1], 6),
+                start_timecode=timecode(span[0]),
+                end_timecode=timecode(span[1]),
+                transcript=said,
+            )
+
+
+def _middle(item: str) -> Point:
+    _, x, y, side = parse_chip_id(item) or ("", 0, 0, 0)
+    return x + side / 2, y + side / 2
+
+
+def _add_places(collection: Collection, entries: list[Entry]) -> None:
     """Add each chip's scene and pixel, and its longitude and latitude if the scene has any."""
     by_scene = defaultdict(list)
     for entry in entries:
-        if collection.chip and entry.item in collection.row_of:
-            by_scene[collection.file_id(entry.item)].append(entry)
+        if chip := parse_chip_id(entry.item):
+            by_scene[chip[0]].append(entry)
     for name, some in by_scene.items():
-        pixels = np.array([one.point or _middle(collection, one.item) for one in some])
-        place = collection.scenes[name].place
+        pixels = np.array([one.point or _middle(one.item) for one in some])
+        place = (
+            collection.scenes[name].current_place()
+            if name in collection.scenes
+            else None
+        )
         points = (
             place.to_map(pixels).round(9).tolist()
             if place
@@ -88,4 +162,3 @@ def _with_places(collection: Collection, entries: list[Entry]) -> list[Entry]:
             one.fields.update(
                 scene=name, x=x, y=y, longitude=longitude, latitude=latitude
             )
-    return entries

@@ -5,14 +5,22 @@ import json
 import shutil
 from collections.abc import Callable
 from contextlib import closing
+from copy import deepcopy
+from dataclasses import dataclass
 from functools import partial
 from html import escape
 from pathlib import Path
+from urllib.parse import quote
 
 from c3vision.collection.store import Collection
-from c3vision.triage.entries import Entry, accepted_entries, ranked_entries
-from c3vision.triage.review import Review, open_reviewed
-from c3vision.triage.verdicts import VerdictLog
+from c3vision.triage.entries import (
+    Entry,
+    accepted_entries,
+    filled_entries,
+    ranked_entries,
+)
+from c3vision.triage.review import Review, open_reviewed, read_record
+from c3vision.triage.verdicts import Record
 from c3vision.utils.errors import InputError, listing
 from c3vision.utils.progress import progress_bar
 from c3vision.utils.storage import check_new_file, check_new_folder, replacing
@@ -35,41 +43,72 @@ figure {{ display: inline-block; vertical-align: top; width: 160px; margin: 6px;
 """
 
 
-def export_review(
-    reviewed: Path, out: Path, ranked: int | None, overwrite: bool
-) -> str:
-    """Export what was accepted in a folder, or its first ``ranked``, and say what was done."""
-    if ranked or out.suffix.lower() in HEAT_MAP_SUFFIXES:
+@dataclass(frozen=True)
+class Request:
+    """What to export: the accepted, the first ``ranked``, or the accepted filled out to ``fill``."""
+
+    out: Path
+    overwrite: bool = False
+    ranked: int | None = None
+    fill: int | None = None
+    combine: str = "score"
+    bracket: bool = True
+    topic: str = "1"
+
+    @property
+    def is_heat_map(self) -> bool:
+        """Whether the suffix asks for one."""
+        return self.out.suffix.lower() in HEAT_MAP_SUFFIXES
+
+
+def export_review(reviewed: Path, request: Request) -> str:
+    """Export from a folder that has been reviewed, and say what was done."""
+    if request.ranked or request.is_heat_map:
         review = Review(reviewed)
         with closing(review.log):
-            return export_job(review, out, ranked, overwrite)()
-    collection, *_ = open_reviewed(reviewed)
-    with closing(VerdictLog(reviewed)) as log:
-        entries = accepted_entries(collection, log.record, reviewed)
-    return export(collection, entries, out, overwrite)
+            return export_job(review, request)()
+    return _export_accepted(
+        open_reviewed(reviewed).collection, read_record(reviewed), reviewed, request
+    )
 
 
-def export_job(
-    review: Review, out: Path, ranked: int | None, overwrite: bool
-) -> Callable[[], str]:
+def export_job(review: Review, request: Request) -> Callable[[], str]:
     """Make the job of exporting a review as it now stands."""
-    collection = review.collection
-    if out.suffix.lower() in HEAT_MAP_SUFFIXES:
+    collection, out, overwrite = review.collection, request.out, request.overwrite
+    if request.ranked and request.fill:
+        raise InputError("Give either --ranked or --fill.")
+    if request.is_heat_map:
         from c3vision.triage.maps import write_heat_maps
 
         write = partial(
             write_heat_maps, collection, review.probabilities, out, overwrite
         )
         return lambda: f"The heat map is {listing(write(), 3)}."
-    if ranked:
-        entries = ranked_entries(review, ranked)
-    else:
-        entries = accepted_entries(collection, review.log.record, review.path)
-    return partial(export, collection, entries, out, overwrite)
+    if request.ranked:
+        entries = ranked_entries(review, request.ranked)
+        return partial(export, collection, entries, out, overwrite, request.topic)
+    return partial(
+        _export_accepted, collection, deepcopy(review.log.record), review.path, request
+    )
+
+
+def _export_accepted(
+    collection: Collection, record: Record, reviewed: Path, request: Request
+) -> str:
+    entries = accepted_entries(collection, record, reviewed)
+    if request.fill:
+        entries = filled_entries(
+            collection, record, request.fill, request.combine, request.bracket
+        )
+    return export(collection, entries, request.out, request.overwrite, request.topic)
 
 
 def export(
-    collection: Collection, entries: list[Entry], out: Path, overwrite: bool = False
+    collection: Collection,
+    entries: list[Entry],
+    out: Path,
+    overwrite: bool = False,
+    topic: str = "1",
 ) -> str:
     """Write the format that the suffix names or, with none, a folder of pictures."""
     if suffix := out.suffix.lower():
@@ -84,13 +123,23 @@ def export(
 
         write_vectors(collection, entries, out, overwrite)
     else:
-        text = _as_text(collection, entries, suffix)
+        text = _as_text(collection, entries, suffix, topic)
         with replacing(out) as scratch:
             scratch.write_text(text, encoding="utf-8")
     return f"Exported {len(entries)} items to {out}."
 
 
-def _as_text(collection: Collection, entries: list[Entry], suffix: str) -> str:
+def _as_text(
+    collection: Collection, entries: list[Entry], suffix: str, topic: str
+) -> str:
+    if suffix in {".trec", ".run"}:
+        items = list(dict.fromkeys(entry.item for entry in entries))
+        # Spaces part the columns, and trec_eval orders by the score.
+        return "".join(
+            f"{quote(topic)} Q0 {quote(item, '/#')} {rank} {len(items) + 1 - rank} "
+            "c3vision\n"
+            for rank, item in enumerate(items, 1)
+        )
     if suffix == ".json":
         return json.dumps(
             [entry.fields for entry in entries], indent=2, ensure_ascii=False
@@ -102,8 +151,8 @@ def _as_text(collection: Collection, entries: list[Entry], suffix: str) -> str:
             figures="\n".join(_figure(collection, entry) for entry in entries),
         )
     raise InputError(
-        f"There is no export to {suffix}. Use .csv, .json, .html, a folder's name with "
-        "no suffix or, for scenes, "
+        f"There is no export to {suffix}. Use .csv, .json, .html, .trec, a folder's "
+        "name with no suffix or, for scenes, "
         f"{listing([*VECTOR_SUFFIXES, HEAT_MAP_SUFFIXES[0]])}."
     )
 
@@ -111,7 +160,9 @@ def _as_text(collection: Collection, entries: list[Entry], suffix: str) -> str:
 def _figure(collection: Collection, entry: Entry) -> str:
     jpeg = base64.b64encode(collection.thumbnail_jpeg(entry.item)).decode()
     picture = f'<img alt="" src="data:image/jpeg;base64,{jpeg}">' if jpeg else ""
-    caption = f"{escape(entry.item)}<br><i>{escape(str(entry.fields['note']))}</i>"
+    caption = (
+        f"{escape(entry.item)}<br><i>{escape(str(entry.fields.get('note', '')))}</i>"
+    )
     return f"<figure>{picture}<figcaption>{caption}</figcaption></figure>"
 
 

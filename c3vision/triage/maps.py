@@ -1,5 +1,6 @@
 """Exports for a GIS: marks and chips as vectors, and the heat map as a GeoTIFF."""
 
+import re
 import tempfile
 import warnings
 from functools import partial
@@ -38,9 +39,13 @@ def write_vectors(
 ) -> None:
     """Write points, or the outlines of entries that have none."""
     _check_scenes(collection, out)
-    collection.rows(entry.item for entry in entries)
-    names = np.array([entry.fields["scene"] for entry in entries])
-    places = {name: collection.scenes[name].place for name in np.unique(names).tolist()}
+    names = np.array([entry.fields.get("scene", entry.item) for entry in entries])
+    places = {
+        name: collection.scenes[name].current_place()
+        if name in collection.scenes
+        else None
+        for name in np.unique(names).tolist()
+    }
     located = {name: place for name, place in places.items() if place}
     if unplaced := sorted(places.keys() - located.keys()):
         raise InputError(
@@ -95,18 +100,21 @@ def write_heat_maps(
     paths = [out]
     if len(scenes := list(collection.scenes.values())) > 1:
         paths = [
-            out.with_stem(f"{out.stem}-{scene.id.replace('/', '-')}")
+            out.with_stem(f"{out.stem}-{re.sub('[/.]', '-', scene.id)}")
             for scene in scenes
         ]
     for path in paths:
         check_new_file(path, overwrite, *(scene.path for scene in scenes))
     for number, (scene, path) in enumerate(zip(scenes, paths, strict=True)):
-        heat = heat_map(collection.parts, number, probabilities)
+        heat, place = (
+            heat_map(collection.parts, number, probabilities),
+            scene.current_place(),
+        )
         values, transform = heat.values, Affine.scale(heat.side)
-        if scene.place and scene.place.transform:
-            transform = Affine(*scene.place.transform) @ transform
-        elif scene.place:
-            values, transform = _north_up(heat, scene.place)
+        if place and place.transform:
+            transform = Affine(*place.transform) @ transform
+        elif place:
+            values, transform = _north_up(heat, place)
         with warnings.catch_warnings(), replacing(path) as scratch:
             warnings.simplefilter("ignore", NotGeoreferencedWarning)
             with rasterio.open(
@@ -118,14 +126,12 @@ def write_heat_maps(
                 dtype="float32",
                 nodata=np.nan,
                 compress="deflate",
-                **(
-                    {"crs": scene.place.crs, "transform": transform}
-                    if scene.place
-                    else {}
-                ),
+                **({"crs": place.crs, "transform": transform} if place else {}),
             ) as file:
                 file.write(values, 1)
                 file.set_band_description(1, "probability of a target")
+        for stale in ".ovr", ".aux.xml":
+            path.with_name(path.name + stale).unlink(missing_ok=True)
     return paths
 
 
@@ -192,7 +198,7 @@ def _north_up(heat: HeatMap, place: Georeference) -> tuple[Floats, Any]:
     transform = Affine(across, 0, west, 0, -down, north)
     centres = transform @ tuple(np.meshgrid(*[np.arange(side) + 0.5] * 2))
     pixels = place.to_pixels(np.reshape(centres, (2, -1)).T, place.crs)
-    columns, rows = np.floor(np.nan_to_num(pixels / heat.side, nan=-1)).T
+    columns, rows = np.floor(pixels / heat.side).T
     padded = np.pad(heat.values, 1, constant_values=np.nan)
     at = (
         rows.clip(-1, n_rows).astype(int) + 1,

@@ -63,7 +63,9 @@ def heat_map(parts: Parts, file: int, values: Floats) -> HeatMap:
     chip, extent = int(boxes[0, 2]), (boxes[:, :2] + boxes[:, 2:]).max(axis=0)
     per_chip = int(np.clip(_MOST_CELLS_A_SIDE * chip // extent.max(), 1, 5))
     side = chip / per_chip
-    columns, lines = np.round(boxes[:, :2] / side).astype(int).T
+    # The last chips round up, so that the map reaches the scene's edge.
+    rounding = np.where(boxes[:, :2] + chip == extent, 0.999, 0.5)
+    columns, lines = (boxes[:, :2] / side + rounding).astype(int).T
     cells = np.full((lines.max() + per_chip, columns.max() + per_chip), -1, np.float32)
     for down, across in np.ndindex(per_chip, per_chip):
         np.maximum.at(

@@ -10,10 +10,11 @@ import numpy as np
 
 from c3vision.collection.store import DATABASE, Collection
 from c3vision.ranking.search import Search
+from c3vision.retrieval.finder import Finder, Matches
 from c3vision.session.evidence import load_search, read_scores
 from c3vision.session.scores import SCORES_FILE
 from c3vision.triage.places import without_revisits
-from c3vision.triage.verdicts import VerdictLog
+from c3vision.triage.verdicts import Record, VerdictLog
 from c3vision.utils.arrays import Floats, Ints
 from c3vision.utils.errors import InputError
 
@@ -21,6 +22,16 @@ MODES = ("both", "EEG alone", "vision alone")
 _N_NEIGHBOURS = 10
 # Below this, an item's probability is only the allowance for strays.
 _NOTABLE = 0.03
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A collection, and what a search of it began with."""
+
+    collection: Collection
+    verdicts: Path | None = None
+    prior: Path | None = None
+    query: str | None = None
 
 
 @dataclass(frozen=True)
@@ -62,10 +73,10 @@ class Review:
 
     def __init__(self, path: Path) -> None:
         self.path, self.mode = path, MODES[0]
-        self.collection, verdicts, prior = open_reviewed(path)
-        self._search = partial(load_search, self.collection, [], verdicts)
-        self._searches = {"both": self._search(prior)}
-        self._prior = prior
+        self._origin = open_reviewed(path)
+        self.collection = self._origin.collection
+        self.finder = Finder(self.collection)
+        self._searches = {"both": self._search("both")}
         self.log = VerdictLog(path)
         self._scores: tuple[list[str], list[float]] = [], []
         self._scores_time = 0
@@ -83,7 +94,10 @@ class Review:
     @property
     def has_prior(self) -> bool:
         """Whether a detector has ordered the items."""
-        return self._prior is not None or self.collection.prior is not None
+        return (
+            bool(self._origin.prior or self._origin.query)
+            or self.collection.prior is not None
+        )
 
     def refresh(self) -> bool:
         """Take in new scores of a running search and other windows' verdicts; tell if any came."""
@@ -102,13 +116,6 @@ class Review:
         }
         return partial(self._rank, self.mode, self._scores, verdicts)
 
-    def similarity_job(self, example: Callable[[], Floats]) -> Callable[[], Ranked]:
-        """Make the job of ordering by likeness to the features that ``example`` returns."""
-        probabilities = self.probabilities
-        return lambda: Ranked(
-            np.argsort(-(self.collection.features @ example())), probabilities
-        )
-
     def show(self, ranked: Ranked, keep: int = 0) -> None:
         """Take a new order, but leave the first ``keep`` places as they are."""
         kept = self.order[:keep]
@@ -116,10 +123,30 @@ class Review:
         free[kept] = False
         self.order = np.concatenate([kept, ranked.order[free[ranked.order]]])
         self.probabilities = ranked.probabilities
+        self.matches: Matches | None = None
+
+    @property
+    def bars(self) -> Floats:
+        """What is drawn under each row: its score in the query on view, or else its probability."""
+        return self.probabilities if self.matches is None else self.matches.scores
+
+    def show_matches(self, matches: Matches) -> None:
+        """View the answer to a query."""
+        if not len(matches.rows):
+            raise InputError(matches.summary())
+        self.order, self.matches = matches.rows, matches
+
+    def bring(self, row: int, after: int) -> int:
+        """Give the place of a row, which is put after a place if it is not on view."""
+        if (place := self.place_of(self.collection.ids[row])) is not None:
+            return place
+        self.order = np.insert(self.order, after + 1, row)
+        return after + 1
 
     def show_only(self, rows: Ints) -> None:
         """View some rows, most probable first."""
         self.order = rows[np.argsort(-self.probabilities[rows], kind="stable")]
+        self.matches = None
 
     def item(self, place: int) -> str:
         """Name the item at a place."""
@@ -198,6 +225,14 @@ class Review:
             ),
         )
 
+    def _search(self, mode: str) -> Search:
+        origin = self._origin
+        if mode == "EEG alone":
+            return load_search(self.collection, [], origin.verdicts, method="eeg")
+        return load_search(
+            self.collection, [], origin.verdicts, origin.prior, query=origin.query
+        )
+
     def _rank(
         self,
         mode: str,
@@ -205,11 +240,7 @@ class Review:
         verdicts: dict[str, bool],
     ) -> Ranked:
         if mode not in self._searches:
-            self._searches[mode] = (
-                self._search(None, "eeg")
-                if mode == "EEG alone"
-                else self._search(self._prior)
-            )
+            self._searches[mode] = self._search(mode)
         search: Search = self._searches[mode]
         search.forget_scores()
         if mode != "vision alone":
@@ -226,10 +257,16 @@ class Review:
         return Ranked(order, probabilities)
 
 
-def open_reviewed(path: Path) -> tuple[Collection, Path | None, Path | None]:
-    """Find the collection, and the verdicts and prior that a search began with."""
+def read_record(path: Path) -> Record:
+    """Read what has been decided in a folder."""
+    with closing(VerdictLog(path)) as log:
+        return log.record
+
+
+def open_reviewed(path: Path) -> Origin:
+    """Open a collection, or that of a search."""
     if (path / DATABASE).is_file():
-        return Collection.open(path), None, None
+        return Origin(Collection.open(path))
 
     from c3vision.session.plan import Plan
     from c3vision.session.store import SessionStore, is_session
@@ -246,4 +283,6 @@ def open_reviewed(path: Path) -> tuple[Collection, Path | None, Path | None]:
                 "with `c3vision rank`."
             )
         plan = Plan.model_validate(store.properties["plan"]).within(path)
-    return Collection.open(plan.collection), plan.verdicts, plan.prior
+    return Origin(
+        Collection.open(plan.collection), plan.verdicts, plan.prior, plan.query
+    )

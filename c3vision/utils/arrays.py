@@ -1,4 +1,4 @@
-"""Short names for array types."""
+"""Short names for array types, and unit vectors."""
 
 from typing import Any
 
@@ -9,3 +9,10 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Pixels = NDArray[np.uint8]
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scale vectors to a length of 1, but leave zeros."""
+    return np.asarray(
+        vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12)
+    )

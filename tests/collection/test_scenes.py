@@ -132,6 +132,8 @@ def test_an_area_of_interest(tmp_path):
     chips = c3vision.Chips(100, overlap=0, area=tmp_path / "area.csv")
     collection = c3vision.index(path, tmp_path / "c", chip=chips)
     assert [item.box[:2] for item in collection.items] == [(100, 100), (200, 100)]
+    centres = c3vision.detect(collection, tmp_path / "d").parts["box"][:, :2] + 50
+    assert ((centres >= 100) & (centres <= [300, 200])).all()
 
 
 def test_a_stopped_run_carries_on_and_gives_the_same(tmp_path, monkeypatch):
@@ -249,13 +251,15 @@ def test_control_points_across_the_date_line(tmp_path):
     np.testing.assert_allclose(place.to_pixels(located), [[225, 125]], atol=0.1)
 
 
-@pytest.mark.parametrize("profile", [{}, {"transform": Affine(2, 0, 10, 0, -2, 50)}])
+@pytest.mark.parametrize(
+    "profile",
+    [{}, {"transform": Affine(2, 0, 10, 0, -2, 50)}, TOWER | {"crs": "EPSG:4326"}],
+)
 def test_a_scene_with_no_coordinate_system_has_no_place(tmp_path, profile):
     path = write_raster(tmp_path / "a.tif", draw_scene(99, 99)[0], **profile)
     assert c3vision.index(path, tmp_path / "c", chip=64).scenes["a.tif"].place is None
-    assert "in pixels" in refusal(
-        "index", path, "--chip", "30m", "--out", tmp_path / "d"
-    )
+    with pytest.raises(c3vision.C3VisionError, match="in pixels"):
+        c3vision.index(path, tmp_path / "d", chip="30m")
 
 
 def test_every_way_to_write_a_point(harbour, tmp_path):
@@ -264,6 +268,7 @@ def test_every_way_to_write_a_point(harbour, tmp_path):
     point = {"type": "Point", "coordinates": [lon, lat]}
     for name, text in {
         "pixels.csv": "X;Y\n300;200",
+        "qgis.csv": f"X,Y,source\n{lon},{lat},survey",
         "map.csv": "x,y\n448402,5411844",
         "degrees.csv": f"Latitude,Longitude\n{lat},{lon}",
         "box.csv": "image_path,xmin,ymin,xmax,ymax\nC:\\data\\harbour.tif,290,190,310,210",
@@ -276,6 +281,19 @@ def test_every_way_to_write_a_point(harbour, tmp_path):
             "harbour.tif"
         ].geometries
         assert shape.centroid.coords[0] == pytest.approx((300, 200), abs=0.01), name
+    (tmp_path / "shares.csv").write_text("xmin,ymin,xmax,ymax\n0.1,0.2,0.3,0.4")
+    with pytest.raises(c3vision.C3VisionError, match="are no pixels"):
+        read_shapes(tmp_path / "shares.csv", collection.scenes)
+    several = {"type": "MultiPoint", "coordinates": [[lon, lat], [lon + 1e-3, lat]]}
+    (tmp_path / "several.json").write_text(json.dumps(several))
+    assert (
+        len(
+            read_shapes(tmp_path / "several.json", collection.scenes)[
+                "harbour.tif"
+            ].geometries
+        )
+        == 2
+    )
     (tmp_path / "swapped.csv").write_text(f"lon,lat\n{lat},{lon}")
     with pytest.raises(c3vision.C3VisionError, match="longitude comes before"):
         read_shapes(tmp_path / "swapped.csv", collection.scenes)

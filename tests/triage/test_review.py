@@ -42,7 +42,9 @@ def groups(tmp_path):
 
 def key(qtbot, window, name, modifier=Qt.KeyboardModifier.NoModifier):
     qtbot.keyClick(window.focusWidget(), getattr(Qt.Key, f"Key_{name}"), modifier)
-    qtbot.waitUntil(lambda: not window.ranker.busy, timeout=20_000)
+    qtbot.waitUntil(
+        lambda: not (window.ranker.busy or window.finder.busy), timeout=20_000
+    )
 
 
 def on_disk(path):
@@ -117,7 +119,7 @@ def test_it_follows_a_search_and_explains_and_switches(qtbot, open_window, group
     qtbot.waitUntil(lambda: window.side.neighbours.count() == 10)
     for index, unshown, shown in (1, False, True), (2, False, False), (0, True, True):
         window.mode.setCurrentIndex(index)
-        qtbot.waitUntil(lambda: not window.ranker.busy)
+        qtbot.waitUntil(lambda: not (window.ranker.busy or window.finder.busy))
         assert list(window.review.probabilities[[351, 350]] > 0.1) == [unshown, shown]
 
 
@@ -169,7 +171,9 @@ def test_more_like_a_selection_or_a_dropped_file(
                 Qt.KeyboardModifier.NoModifier,
             )
         )
-        qtbot.waitUntil(lambda: not window.ranker.busy, timeout=20_000)
+        qtbot.waitUntil(
+            lambda: not (window.ranker.busy or window.finder.busy), timeout=20_000
+        )
 
     window.grid.select(window.review.place_of("boats/003.jpg"))
     key(qtbot, window, "M")

@@ -13,7 +13,7 @@ from rasters import TOWER, draw_scene, write_raster
 from support import read_csv, refusal
 
 import c3vision
-from c3vision.triage.export import export_review
+from c3vision.triage.export import Request, export_review
 from c3vision.triage.review import Review
 from c3vision.triage.verdicts import Record, VerdictLog
 
@@ -62,13 +62,26 @@ def test_a_click_marks_a_place_and_can_be_undone(qtbot, open_window, tmp_path):
     qtbot.keyClick(window.grid, "y")
     points = [find.point for find in log.record.finds]
     np.testing.assert_allclose(points, [[x + 20, y + 30], [x + 60, y + 30]], atol=1)
-    for _ in range(2):
-        qtbot.keyClick(window.grid, "z", Qt.KeyboardModifier.ControlModifier)
+    qtbot.keyClick(window.grid, "z", Qt.KeyboardModifier.ControlModifier)
     assert [find.point for find in log.record.finds] == points[:1]
     assert scene.heat.opacity() == 0
     scene.widget.setRange(xRange=(0, 2000), yRange=(0, 2000))
     assert scene.heat.opacity() == 1
     assert scene.heat.image is not None
+
+
+def test_marks_outlive_their_chips_and_follow_a_corrected_georeference(tmp_path):
+    mark(collection := index_scene(tmp_path, **TOWER))
+    c3vision.index(tmp_path / "a.tif", collection.path, chip=128, overwrite=True)
+    write_raster(
+        tmp_path / "a.tif",
+        draw_scene(400, 300)[0],
+        crs="EPSG:4326",
+        transform=Affine(1e-3, 0, 5, 0, -1e-3, 6),
+    )
+    export_review(collection.path, Request(tmp_path / "a.geojson"))
+    (point,) = json.loads((tmp_path / "a.geojson").read_text())["features"]
+    assert point["geometry"]["coordinates"] == pytest.approx([5.1005, 5.79975])
 
 
 def test_the_times_of_finds_leave_out_breaks():
@@ -107,7 +120,7 @@ def test_gdal_finds_every_export_in_the_right_place(tmp_path, profile):
     ).transform
 
     def read(name, ranked=None):
-        export_review(collection.path, tmp_path / name, ranked, False)
+        export_review(collection.path, Request(tmp_path / name, False, ranked))
         text = gdal(
             "ogr2ogr",
             "-f",
@@ -129,7 +142,7 @@ def test_gdal_finds_every_export_in_the_right_place(tmp_path, profile):
         assert chips[0]["properties"]["item"] == item
         middle = np.mean(chips[0]["geometry"]["coordinates"][0][:4], axis=0)[:2]
         assert middle == pytest.approx(to_degrees(*TURNED @ (132, 216)), abs=1e-7)
-    export_review(collection.path, tmp_path / "heat.tif", None, False)
+    export_review(collection.path, Request(tmp_path / "heat.tif"))
     places = [
         map(str, to_degrees(*TURNED @ point)) for point in [(132, 216), (380, 20)]
     ]
@@ -150,11 +163,11 @@ def test_a_scene_with_no_georeference_gets_no_map_coordinates(tmp_path):
     assert "Export to .csv" in refusal(
         "export", collection.path, "--out", tmp_path / "a.geojson"
     )
-    export_review(collection.path, tmp_path / "a.csv", None, False)
+    export_review(collection.path, Request(tmp_path / "a.csv"))
     (row,) = read_csv(tmp_path / "a.csv")
     assert (row["x"], row["y"], row["longitude"]) == ("100.5", "200.25", "")
-    export_review(collection.path, tmp_path / "heat.tif", None, False)
+    export_review(collection.path, Request(tmp_path / "heat.tif"))
     with pytest.warns(rasterio.errors.NotGeoreferencedWarning):
         rasterio.open(tmp_path / "heat.tif").close()
     with pytest.raises(c3vision.C3VisionError, match="is an input"):
-        export_review(collection.path, tmp_path / "a.tif", None, True)
+        export_review(collection.path, Request(tmp_path / "a.tif", True))

@@ -13,7 +13,19 @@ SUFFIXES = images.SUFFIXES | {".img", ".j2k", ".nitf", ".nsf", ".ntf", ".vrt"}
 STRETCHES = ("auto", "linear", "log", "none")
 LEAST_CHIP, MOST_CHIP = 16, 2048
 _MOST_OVERLAP = 0.75
+_CHIP_ID = re.compile(r"(.+)#x(\d+)_y(\d+)_(\d+)px", re.DOTALL)
 _SIZE = re.compile(r"(\d+(?:[.,]\d+)?) *(px|m|km|)")
+
+
+def chip_id(scene: str, x: int, y: int, side: int) -> str:
+    """Name a chip."""
+    return f"{scene}#x{x}_y{y}_{side}px"
+
+
+def parse_chip_id(item: str) -> tuple[str, int, int, int] | None:
+    """Undo `chip_id`, which works also for a chip that a later indexing has replaced."""
+    match = _CHIP_ID.fullmatch(item)
+    return (match[1], int(match[2]), int(match[3]), int(match[4])) if match else None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from c3vision.collection.building import Contents
 from c3vision.collection.items import PART, WHOLE
+from c3vision.collection.scenes import chip_id
 from c3vision.collection.scenes.scene import Scene
 from c3vision.collection.scenes.tokens import PER_CHIP, WIDTH, TokenGrid
 from c3vision.collection.store import Rows
@@ -35,7 +36,7 @@ class Placed:
         """The chips' ids, each with the number of the folder."""
         name, side = self.scene.id, self.scene.chip
         return [
-            (f"{name}#x{x}_y{y}_{side}px", self.root) for x, y in self.corners.tolist()
+            (chip_id(name, x, y, side), self.root) for x, y in self.corners.tolist()
         ]
 
 

@@ -70,6 +70,11 @@ def detect(
             found = _search(collection, grids, list(map(Path, listed)))
         else:
             found = _adopt(collection, Path(detections))
+        for name, area in (source.properties()["areas"] or {}).items():
+            if name in found:
+                found[name] = _within(
+                    shapely.from_wkt(area), grids[name].scene, *found[name]
+                )
         placed, priors = [], []
         for number, (name, grid) in enumerate(grids.items()):
             rows = np.flatnonzero(collection.parts["file"] == number)
@@ -211,6 +216,12 @@ def _adopt(collection: store.Collection, path: Path) -> dict[str, _Found]:
             f"{path} has a confidence of {outside[0]:g}. Rescale them to between 0 "
             "and 1."
         )
+    if np.isnan(stated).all():
+        logger.warning(
+            "%s has no column named confidence, so all get %g.",
+            path,
+            _UNSTATED_CONFIDENCE,
+        )
     found: dict[str, _Found] = {}
     for name, scene in collection.scenes.items():
         one = read.get(name, shapes.Shapes(np.array([], object), np.array([])))
@@ -218,6 +229,13 @@ def _adopt(collection: store.Collection, path: Path) -> dict[str, _Found]:
         confidences = np.nan_to_num(one.confidences, nan=_UNSTATED_CONFIDENCE)
         found[name] = _centred(scene, bounds.mean(axis=1)), confidences, None
     return found
+
+
+def _within(
+    area: object, scene: Scene, corners: Ints, confidence: Floats, rest: Floats | None
+) -> _Found:
+    inside = shapely.intersects_xy(area, *(corners + scene.chip / 2).T)
+    return corners[inside], confidence[inside], rest
 
 
 def _combine(

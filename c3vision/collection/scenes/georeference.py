@@ -1,20 +1,28 @@
 """Where a scene's pixels lie on the Earth."""
 
+import logging
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyproj
 from rasterio.control import GroundControlPoint
+from rasterio.crs import CRS
 from rasterio.rpc import RPC
 from rasterio.transform import Affine, GCPTransformer, RPCTransformer
 
 from c3vision.utils.arrays import Floats
+from c3vision.utils.tables import read_text
 
 WGS84 = "EPSG:4326"
 _LEAST_CONTROL_POINTS = 3
+_FAR_AWAY = -1e12
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -32,9 +40,32 @@ class Georeference:
 
     @classmethod
     def of(cls, dataset: Any) -> "Georeference | None":
-        """Read a file's georeference, if it has one."""
-        if _on_earth(dataset.crs) and not dataset.transform.is_identity:
-            return cls(dataset.crs.to_wkt(), transform=list(dataset.transform)[:6])
+        """Read a file's georeference, if it has one that puts it on the Earth."""
+        height, width = dataset.shape
+        with suppress(Exception):  # PROJ and GDAL each have errors of their own.
+            place = cls._stated(dataset)
+            if (
+                not place
+                or abs(place.to_map(np.array([[width, height]]) / 2)[0, 1]) <= 90
+            ):
+                return place
+        logger.warning(
+            "The georeference of %s is no place on the Earth, so it gets only pixel "
+            "coordinates. If that is wrong, correct it and index it again.",
+            dataset.name,
+        )
+        return None
+
+    @classmethod
+    def _stated(cls, dataset: Any) -> "Georeference | None":
+        if not dataset.transform.is_identity:
+            if _on_earth(crs := dataset.crs or _crs_beside(Path(dataset.name))):
+                return cls(crs.to_wkt(), transform=list(dataset.transform)[:6])
+            logger.warning(
+                "%s names no coordinate system, so it gets only pixel coordinates. For "
+                "a place on the map, put a .prj file beside it and index it again.",
+                dataset.name,
+            )
         points, crs = dataset.gcps
         if _on_earth(crs) and len(points) >= _LEAST_CONTROL_POINTS:
             rows = np.array([[p.col, p.row, p.x, p.y] for p in points])
@@ -57,7 +88,13 @@ class Georeference:
         return np.column_stack([x, y])
 
     def to_pixels(self, points: Floats, crs: str = WGS84) -> Floats:
-        """Turn the coordinates of a coordinate system into pixel coordinates."""
+        """Turn map coordinates into pixels; what has no place in them goes far away."""
+        far = _FAR_AWAY
+        return np.nan_to_num(
+            self._to_pixels(points, crs), nan=far, posinf=far, neginf=far
+        )
+
+    def _to_pixels(self, points: Floats, crs: str) -> Floats:
         x, y = _transformer(crs, self.crs).transform(*np.asarray(points, float).T)
         with np.errstate(
             invalid="ignore"
@@ -99,6 +136,11 @@ class Georeference:
             for column, row, x, y in self.control_points or []
         ]
         return GCPTransformer(points, tps=True)  # A polynomial would miss the points.
+
+
+def _crs_beside(path: Path) -> Any:
+    side_file = path.with_suffix(".prj")
+    return CRS.from_user_input(read_text(side_file)) if side_file.is_file() else None
 
 
 def _on_earth(crs: Any) -> bool:

@@ -88,6 +88,9 @@ class SceneIndexer:
         finally:
             close_rasters()
         self._place_chips(database)
+        areas = self._areas and {name: area.wkt for name, area in self._areas.items()}
+        with database:
+            database.set_properties(areas=areas)
         return len({block.scene.id for block in blocks} - self.sources.skipped.keys())
 
     def rows(self, database: Database) -> store.Rows:
@@ -130,7 +133,7 @@ class SceneIndexer:
         path, chips = self.sources.path(file), self.chips
         with open_raster(path, chips.allow_remote) as dataset:
             # A world file, or what a VRT file names, may change while the file does not.
-            others = [Path(name) for name in dataset.files[1:]]
+            others = [*map(Path, dataset.files[1:]), path.with_suffix(".prj")]
         versions = [other.stat().st_mtime_ns for other in others if other.is_file()]
         bands = list(map(str, chips.bands or []))
         recipe = [

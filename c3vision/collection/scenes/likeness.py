@@ -13,7 +13,7 @@ from c3vision.collection.embedding import Embedder
 from c3vision.collection.scenes import tokens
 from c3vision.collection.scenes.chips import whitening
 from c3vision.collection.scenes.tokens import PER_CHIP, PER_TILE, TokenGrid
-from c3vision.utils.arrays import Bools, Floats
+from c3vision.utils.arrays import Bools, Floats, unit
 from c3vision.utils.errors import InputError
 
 _SHRINKAGE = 3
@@ -89,10 +89,10 @@ def likeness_to(examples: list[Example], grids: list[TokenGrid]) -> Score:
     centre, matrix = samples.mean(axis=0), whitening(samples, _SHRINKAGE)
 
     def whiten(some: Floats) -> Floats:
-        return _unit((some - centre) @ matrix)
+        return unit((some - centre) @ matrix)
 
     looks = np.array([example.weights @ whiten(example.tokens) for example in examples])
-    template = _unit(_unit(looks).mean(axis=0))
+    template = unit(unit(looks).mean(axis=0))
     template = (template / max(float(np.mean(looks @ template)), 1e-6)).astype(
         np.float32
     )
@@ -155,9 +155,3 @@ def _bell(centre: Floats, spread: Floats) -> Floats:
 
 def _example(square: Floats, weights: Floats) -> Example:
     return Example(square.reshape(PER_TILE**2, -1), weights.ravel() / weights.sum())
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(
-        vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12)
-    )

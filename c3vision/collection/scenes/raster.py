@@ -56,6 +56,8 @@ def open_raster(path: Path, allow_remote: bool) -> Iterator[Any]:
         reason = str(error.__cause__ or error).rstrip(".")
         if "not recognized as" in reason:
             reason = "not a scene that we read; save it as GeoTIFF"
+        elif "IReadBlock" in reason:
+            reason = "it is damaged or cut short; copy it again"
         raise InputError(reason) from error
 
 

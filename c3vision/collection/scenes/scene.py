@@ -1,5 +1,6 @@
 """One scene, and reading any part of it."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -83,6 +84,13 @@ class Scene:
     def details(self) -> dict[str, Any]:
         """Describe the scene for JSON."""
         return asdict(self) | {"path": None}
+
+    def current_place(self) -> Georeference | None:
+        """Give the file's georeference, which may have been corrected since it was indexed."""
+        with suppress(InputError), open_raster(self.path, self.allow_remote) as dataset:
+            if dataset.shape == (self.height, self.width):
+                return Georeference.of(dataset)
+        return self.place
 
     def read(self, box: Box) -> tuple[Pixels, Bools]:
         """Read a box as RGB, black beyond the edges, and say which pixels have data."""

@@ -20,8 +20,9 @@ from c3vision.utils.arrays import Floats
 from c3vision.utils.errors import InputError, listing
 from c3vision.utils.tables import Table, read_table
 
-VECTOR_SUFFIXES = (".geojson", ".json", ".shp", ".gpkg", ".kml")
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+# GeoJSON always claims degrees, also where it holds pixels.
+_GEOJSON = (".geojson", ".json")
+_VECTOR_FILES = (*_GEOJSON, ".shp", ".gpkg", ".kml", ".kmz", ".zip", ".fgb")
 _PIXELS, _SCENES_OWN, _EITHER = "pixels", "the scene's", "either"
 # The names of a table's columns of coordinates, and what they are counted in.
 _COLUMNS = [
@@ -40,7 +41,7 @@ _COLUMNS = [
     (("col", "row"), _PIXELS),
     (("x", "y"), _EITHER),
 ]
-_SCENE_COLUMNS = ("scene", "image", "image_path", "file", "filename", "source")
+_SCENE_COLUMNS = ("scene", "image", "image_path", "file", "filename")
 _CONFIDENCE_COLUMNS = ("probability", "confidence", "score", "conf", "prob")
 
 logger = logging.getLogger(__name__)
@@ -71,8 +72,9 @@ def read_shapes(
     """
     if not path.is_file():
         raise InputError(f"There is no {path}. Check its name.")
-    is_vector = path.suffix.lower() in VECTOR_SUFFIXES
+    is_vector = path.suffix.lower() in _VECTOR_FILES
     layer = _read_vectors(path) if is_vector else _read_table(path)
+    layer = _in_single_parts(layer)
     if not len(layer.geometries):
         raise InputError(
             f"{path} has no points or boxes. Check that it is the right file."
@@ -109,6 +111,12 @@ def read_shapes(
     return found
 
 
+def _in_single_parts(layer: _Layer) -> _Layer:
+    geometries, rows = shapely.get_parts(layer.geometries, return_index=True)
+    names = layer.scene_names and [layer.scene_names[row] for row in rows]
+    return _Layer(geometries, layer.confidences[rows], names, layer.crs)
+
+
 @contextmanager
 def _offline() -> Iterator[None]:
     before = {name: pyogrio.get_gdal_config_option(name) for name in OFFLINE}
@@ -126,16 +134,34 @@ def _read_vectors(path: Path) -> _Layer:
             raise InputError(f"{path} only points at other data. Save that as GeoJSON.")
     try:
         with _offline():
-            if len(layers := pyogrio.list_layers(path)) > 1:
+            names = pyogrio.list_layers(path)[:, 0]
+            # The layers of KML are only its folders.
+            if len(names) != 1 and not (
+                len(names) and path.suffix.lower().startswith(".km")
+            ):
                 raise InputError(
-                    f"{path} has the layers {listing(layers[:, 0])}. Save one of them "
-                    "alone."
+                    f"{path} has the layers {listing(names)}. Save one alone."
                 )
-            meta, _, blobs, values = pyogrio.raw.read(path, force_2d=True)
+            read = [
+                pyogrio.raw.read(path, layer=at, force_2d=True)
+                for at in range(len(names))
+            ]
     except RuntimeError as error:
         raise InputError(
             f"{path} cannot be read ({error}). Save it as GeoJSON or GeoPackage."
         ) from error
+    layers = [_to_layer(path, meta, blobs, values) for meta, _, blobs, values in read]
+    if len(layers) == 1:
+        return layers[0]
+    geometries = np.concatenate([layer.geometries for layer in layers])
+    return _Layer(
+        geometries, np.concatenate([one.confidences for one in layers]), None, WGS84
+    )
+
+
+def _to_layer(
+    path: Path, meta: dict[str, Any], blobs: Any, values: list[Any]
+) -> _Layer:
     geometries = shapely.from_wkb([] if blobs is None else blobs, on_invalid="ignore")
     kept = ~(shapely.is_missing(geometries) | shapely.is_empty(geometries))
     fields = {
@@ -230,27 +256,51 @@ def _named(path: Path, name: str, scenes: Mapping[str, Scene]) -> Scene:
 
 
 def _in_pixels(path: Path, geometries: NDArray[Any], crs: str, scene: Scene) -> Any:
-    if not scene.place or crs == _PIXELS:
-        if path.suffix.lower() not in VECTOR_SUFFIXES and crs in (WGS84, _SCENES_OWN):
-            raise InputError(
-                f"{scene.id} has no georeference, so {path} must give x and y in "
-                "pixels."
-            )
-        return geometries
-    own = scene.place.crs if crs in (_SCENES_OWN, _EITHER) else crs
-    # Straight edges on a map need not be straight in the scene.
-    edges = shapely.segmentize(
-        geometries, np.maximum(shapely.length(geometries) / 64, 1e-9)
+    """Read coordinates in the one way that puts them on a scene."""
+    readings = []
+    if crs in (_PIXELS, _EITHER) or not scene.place:
+        readings.append(geometries)
+    if scene.place and crs != _PIXELS:
+        own = scene.place.crs
+        systems = {_SCENES_OWN: [own], _EITHER: [own, WGS84]}.get(crs, [crs])
+        # Straight edges on a map need not be straight in the scene.
+        edges = shapely.segmentize(
+            geometries, np.maximum(shapely.length(geometries) / 64, 1e-9)
+        )
+        mapped = (
+            shapely.transform(edges, partial(scene.place.to_pixels, crs=one))
+            for one in systems
+        )
+        on_scene = next((one for one in mapped if _inside(one, scene).any()), None)
+        readings.insert(
+            0, np.full(len(geometries), None) if on_scene is None else on_scene
+        )
+    fitting = [one for one in readings if _inside(one, scene).any()]
+    # Degrees, or shares of the scene, would crowd into a pixel or two near its corner.
+    coordinates = shapely.get_coordinates(geometries)
+    is_crowded = (
+        (coordinates % 1).any()
+        and np.ptp(coordinates, axis=0).max() <= 1
+        and abs(coordinates).max() <= 360
     )
-    mapped = shapely.transform(edges, partial(scene.place.to_pixels, crs=own))
-    if crs != _EITHER or not _inside(geometries, scene).any():
-        return mapped
-    if _inside(mapped, scene).any():
+    if len(fitting) > 1 and not is_crowded:
         raise InputError(
             f"The coordinates in {path} fit {scene.id} both as pixels and on its map. "
             "Name the columns column and row, or longitude and latitude."
         )
-    return geometries
+    chosen = (fitting or readings)[0]
+    claims_a_map = crs in (WGS84, _SCENES_OWN) and path.suffix.lower() not in _GEOJSON
+    if chosen is geometries and crs != _PIXELS and (is_crowded or claims_a_map):
+        cause = (
+            "do not lie on"
+            if scene.place
+            else "cannot be placed without a georeference in"
+        )
+        raise InputError(
+            f"The coordinates in {path} are no pixels, and {cause} {scene.id}. Give "
+            "pixels, in columns named column and row."
+        )
+    return chosen
 
 
 def _outline(scene: Scene) -> Any:
@@ -258,6 +308,6 @@ def _outline(scene: Scene) -> Any:
 
 
 def _inside(geometries: NDArray[Any], scene: Scene) -> NDArray[Any]:
-    inside = np.isfinite(shapely.bounds(geometries)).all(axis=1)
+    inside = (abs(shapely.bounds(geometries)) < 1e11).all(axis=1)
     inside[inside] = shapely.intersects(_outline(scene), geometries[inside])
     return np.asarray(inside)

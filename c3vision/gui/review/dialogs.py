@@ -2,28 +2,36 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from PyQt6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
-from c3vision.triage.export import export_job
+from c3vision.triage.export import Request, export_job
 from c3vision.triage.review import Review
 
 _N_RANKED = 1000
-# Each kind of file, with its suffix and how much of the ranking it takes.
-_EXPORTS: dict[str, tuple[str, int | None]] = {
-    "Table (*.csv)": (".csv", None),
-    "JSON (*.json)": (".json", None),
-    "Contact sheet (*.html)": (".html", None),
-    "Folder of copies (*)": ("", None),
-    f"The first {_N_RANKED} of the ranking (*.csv)": (".csv", _N_RANKED),
+# Each kind of file, with its suffix and what it takes besides the accepted.
+_EXPORTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "Table (*.csv)": (".csv", {}),
+    "JSON (*.json)": (".json", {}),
+    "Contact sheet (*.html)": (".html", {}),
+    "Folder of copies (*)": ("", {}),
+    f"The first {_N_RANKED} of the ranking (*.csv)": (".csv", {"ranked": _N_RANKED}),
+    f"The accepted, filled out to {_N_RANKED} (*.csv *.trec)": (
+        ".csv",
+        {"fill": _N_RANKED},
+    ),
 }
-_SCENE_EXPORTS: dict[str, tuple[str, int | None]] = {
-    "GeoPackage (*.gpkg)": (".gpkg", None),
-    "Shapefile (*.shp)": (".shp", None),
-    "GeoJSON (*.geojson)": (".geojson", None),
-    "KML (*.kml)": (".kml", None),
-    f"The first {_N_RANKED} chips (*.gpkg *.shp *.geojson *.kml)": (".gpkg", _N_RANKED),
-    "Heat map (*.tif)": (".tif", None),
+_SCENE_EXPORTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "GeoPackage (*.gpkg)": (".gpkg", {}),
+    "Shapefile (*.shp)": (".shp", {}),
+    "GeoJSON (*.geojson)": (".geojson", {}),
+    "KML (*.kml)": (".kml", {}),
+    f"The first {_N_RANKED} chips (*.gpkg *.shp *.geojson *.kml)": (
+        ".gpkg",
+        {"ranked": _N_RANKED},
+    ),
+    "Heat map (*.tif)": (".tif", {}),
 }
 
 
@@ -35,10 +43,12 @@ def ask_export(parent: QWidget, review: Review) -> Callable[[], str] | None:
     )
     if not name:
         return None
-    suffix, ranked = kinds[kind]
+    suffix, extent = kinds[kind]
     out = Path(name if Path(name).suffix else name + suffix)
     # The dialog has asked before replacing the very name that was typed, and no other.
-    return export_job(review, out, ranked, overwrite=out == Path(name) and out.exists())
+    return export_job(
+        review, Request(out, out == Path(name) and out.exists(), **extent)
+    )
 
 
 def list_keys(parent: QWidget, keys: dict[str, str]) -> None:

@@ -185,7 +185,7 @@ class Grid(QWidget):
             )
             fitted.moveCenter(frame.center())
             painter.drawPixmap(fitted, picture)
-        probability = float(review.probabilities[review.order[place]])
+        probability = float(review.bars[review.order[place]])
         track = QRectF(frame.left(), frame.bottom() + 10, frame.width() - 38, 5)
         painter.fillRect(track, palette.alternateBase())
         track.setWidth(track.width() * probability)

@@ -10,6 +10,7 @@ from PyQt6.QtGui import QPainterPath
 from PyQt6.QtWidgets import QGraphicsPathItem, QGraphicsRectItem
 
 from c3vision.collection.items import Box
+from c3vision.collection.scenes import parse_chip_id
 from c3vision.gui.review.jobs import Worker
 from c3vision.gui.review.panels import picture_plot
 from c3vision.triage.places import heat_map
@@ -89,23 +90,19 @@ class SceneView(QObject):
 
     def draw_record(self) -> None:
         """Shade what has been seen, and ring the marks."""
-        collection, record = self._collection, self._review.log.record
-
-        def here(item: str) -> bool:
-            return (
-                item in collection.row_of and collection.file_id(item) == self._scene.id
-            )
-
-        shade = QPainterPath()
+        record, shade = self._review.log.record, QPainterPath()
         shade.setFillRule(Qt.FillRule.WindingFill)
-        for item in filter(here, record.seen | record.verdicts.keys()):
-            box = QRectF(*collection.parts["box"][collection.row_of[item]].tolist())
-            if box != self._frame.rect():
+        for item in record.seen | record.verdicts.keys():
+            if (box := self._box_here(item)) and box != self._frame.rect():
                 shade.addRect(box)
         self._seen.setPath(shade)
         self.marks.setData(
-            pos=[f.point for f in record.finds if f.point and here(f.item)]
+            pos=[f.point for f in record.finds if f.point and self._box_here(f.item)]
         )
+
+    def _box_here(self, item: str) -> QRectF | None:
+        name, x, y, side = parse_chip_id(item) or ("", 0, 0, 0)
+        return QRectF(x, y, side, side) if name == self._scene.id else None
 
     def draw_heat(self) -> None:
         """Colour the chips by probability, if that can be seen and has changed."""

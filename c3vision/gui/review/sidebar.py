@@ -1,6 +1,7 @@
 """The right of the review window: the current item, why it is there, the curve and the map."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from PyQt6.QtGui import QPalette, QPixmap
@@ -15,7 +16,9 @@ from PyQt6.QtWidgets import (
 )
 
 from c3vision.gui.review import panels
+from c3vision.gui.review.footage import Player, Transcript
 from c3vision.gui.review.scene import SceneView
+from c3vision.gui.review.stories import Montages, Timeline
 from c3vision.gui.widgets import PictureStrip, plain_label
 from c3vision.triage.review import Review
 
@@ -56,6 +59,12 @@ class Sidebar(QWidget):
         )
         self.note.setPlaceholderText("Note (T)")
         self.tabs = QTabWidget()
+        self.transcript, self.montages = Transcript(review), Montages(thumbnail)
+        self.timeline = Timeline(review)
+        self.player = Player(review, partial(self.preview.show, reset_view=False))
+        if has_shots := review.collection.has_shots:
+            self.tabs.addTab(self.transcript, "Transcript")
+            self.tabs.addTab(self.montages, "Stories")
         self.tabs.addTab(_column(self.why, self.neighbours), "Why is this here?")
         self.tabs.addTab(self.curve.widget, "Found")
         self.tabs.addTab(self.times.widget, "Over time")
@@ -66,6 +75,8 @@ class Sidebar(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 0, 4, 0)
         layout.addWidget((self.scene or self.preview).widget, 1)
+        if has_shots:
+            layout.addWidget(self.timeline)
         layout.addLayout(title)
         layout.addWidget(self.note)
         layout.addWidget(self.tabs)
@@ -85,6 +96,7 @@ class Sidebar(QWidget):
     def show_item(self, item: str) -> None:
         """Show at once all of an item that needs no reading of its file."""
         source = self._review.collection.source(item)
+        self.player.worker.cancel()
         missing = source is not None and not source.is_file()
         if self.scene:
             self.scene.show_chip(item)
@@ -98,6 +110,9 @@ class Sidebar(QWidget):
 
     def explain(self, item: str) -> None:
         """Show an item's own scores, and its neighbours' evidence."""
+        if self._review.collection.has_shots:
+            self.timeline.show_row(row := self._review.collection.row_of[item])
+            self.transcript.show_row(row)
         found = self._review.explain(item)
         own = (
             f"Its own EEG scores: {', '.join(f'{s:+.1f}' for s in found.scores)}."

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PyQt6.QtCore import Qt, QTimer
+from PyQt6.QtCore import QModelIndex, Qt, QTimer
 from PyQt6.QtGui import (
     QAction,
     QCloseEvent,
@@ -28,13 +28,14 @@ from PyQt6.QtWidgets import (
 
 from c3vision.collection.layout import Map, lay_out
 from c3vision.gui.review import dialogs, theme
+from c3vision.gui.review.footage import QueryBar
 from c3vision.gui.review.grid import Grid
 from c3vision.gui.review.jobs import Worker
 from c3vision.gui.review.sidebar import Sidebar
 from c3vision.gui.widgets import to_pixmap
+from c3vision.retrieval.finder import Matches
 from c3vision.triage.places import chip_at
 from c3vision.triage.review import MODES, Ranked, Review
-from c3vision.utils.arrays import Floats
 from c3vision.utils.errors import C3VisionError
 
 _PREVIEW_SIZE = 1600
@@ -56,9 +57,10 @@ class ReviewWindow(QMainWindow):
         self.review = review
         self.grid = Grid(review)
         self.side = Sidebar(review, self.grid.thumbnail)
-        self.ranker, self.reader, self.mapper, self.writer = self._workers = [
-            Worker() for _ in range(4)
-        ]
+        self.query = QueryBar(review)
+        self._workers = [Worker() for _ in range(5)]
+        self.ranker, self.finder, self.reader, self.mapper, self.writer = self._workers
+        self._workers.append(self.side.player.worker)
         self.mode, self.pace, self.counts, self.messages = (
             QComboBox(),
             QDoubleSpinBox(),
@@ -73,6 +75,7 @@ class ReviewWindow(QMainWindow):
         )
         # While a likeness or a lasso is on view, a new ranking changes only the bars.
         self._in_rank_order = True
+        self._has_marked = False
         self._looked_at: set[str] = set()
         self._keys: dict[str, str] = {}
         self._build()
@@ -127,6 +130,14 @@ class ReviewWindow(QMainWindow):
                 ("Heat", "H", scene.toggle_heat),
             ]
             self._keys["Click on the scene"] = "Mark a target"
+        if self.review.collection.has_shots:
+            actions[6:6] = [
+                ("Play", "P", self._play),
+                ("Search", "/", self.query.words.setFocus),
+            ]
+        if self.query.actions():
+            self.addToolBarBreak()
+            self.addToolBar(self.query)
         for name, key, act in actions:
             action = QAction(f"{name} ({key})", self)
             action.setShortcut(QKeySequence(key))
@@ -146,6 +157,11 @@ class ReviewWindow(QMainWindow):
         for worker in self._workers:
             worker.failed.connect(self.messages.showMessage)
         self.grid.moved.connect(self._show_current)
+        self.query.asked.connect(lambda: self._ask(self.query.job()))
+        self.side.montages.clicked.connect(self._show_story)
+        self.side.timeline.chosen.connect(
+            lambda row: self.grid.select(self.review.bring(row, self.grid.current))
+        )
         self.mode.currentIndexChanged.connect(self._switch_mode)
         self.pace.editingFinished.connect(self.grid.setFocus)
         self.side.note.textEdited.connect(partial(self._guarded, self._save_note))
@@ -175,13 +191,16 @@ class ReviewWindow(QMainWindow):
 
     def _show_current(self) -> None:
         self._looked_at.add(self._item)
+        self._has_marked = False
         self.reader.cancel()
         self.side.show_item(self._item)
         self._details.start(_DETAILS_MS)
 
     def _show_details(self) -> None:
         review, item = self.review, self._item
-        if review.collection.source(item) and not self.side.scene:
+        if review.collection.source(item) and not (
+            self.side.scene or self.side.player.worker.busy
+        ):
             self.reader.run(
                 partial(review.collection.picture, item, _PREVIEW_SIZE, enlarge=False),
                 lambda image: self.side.preview.show(
@@ -199,9 +218,11 @@ class ReviewWindow(QMainWindow):
         )
 
     def _decide(self, accepted: bool) -> None:
-        self.review.log.decide(
-            map(self.review.item, sorted(self.grid.selection)), accepted
-        )
+        # After a mark, Y only moves on: the mark may lie beside the framed chip.
+        if not (accepted and self._has_marked):
+            self.review.log.decide(
+                map(self.review.item, sorted(self.grid.selection)), accepted
+            )
         self.messages.clearMessage()
         self._move_on(max(self.grid.selection))
         self._rerank()
@@ -215,6 +236,7 @@ class ReviewWindow(QMainWindow):
         if row is None:
             raise C3VisionError("No chip lies there, so it cannot be marked.")
         self.review.log.decide([self.review.collection.ids[row]], True, (x, y))
+        self._has_marked = True
         self.messages.showMessage("Marked. Mark any others, and then Y moves on.")
         if self._stepper.isActive():
             self._stepper.start()
@@ -288,17 +310,27 @@ class ReviewWindow(QMainWindow):
         self._re_sort()
 
     def _more_like_selection(self) -> None:
-        rows = self.review.order[sorted(self.grid.selection)]
-        self._more_like(lambda: self.review.collection.features[rows].mean(axis=0))
+        items = list(map(self.review.item, sorted(self.grid.selection)))
+        self._ask(partial(self.review.finder.query, like=items))
 
-    def _more_like(self, example: Callable[[], Floats]) -> None:
-        self.messages.showMessage("Looking for similar pictures.")
-        self.ranker.run(
-            self.review.similarity_job(example),
-            partial(
-                self._start_over, False, "Most similar first. R returns to the ranking."
-            ),
-        )
+    def _ask(self, job: Callable[[], Matches]) -> None:
+        self.messages.showMessage("Searching.")
+        self.grid.setFocus()
+        self.finder.run(job, self._take_matches)
+
+    def _take_matches(self, matches: Matches) -> None:
+        self.review.show_matches(matches)
+        self.side.transcript.query = self.query.words.text()
+        self.side.montages.show_matches(matches)
+        self._start_over(False, f"{matches.summary()} R returns to the ranking.")
+
+    def _show_story(self, index: QModelIndex) -> None:
+        self.review.order = self.side.montages.stories[index.row()].rows
+        self._start_over(False, "The shots of that story. R returns to the ranking.")
+
+    def _play(self) -> None:
+        self.reader.cancel()
+        self.side.player.toggle(self._item)
 
     def _open_tab(self, index: int) -> None:
         if index == self.side.map_tab and not (self.side.map.map or self.mapper.busy):
@@ -357,11 +389,7 @@ class ReviewWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent | None) -> None:
         """Order by likeness to a dropped picture."""
         if event and (data := event.mimeData()):
-            self._more_like(
-                partial(
-                    self.review.collection.embed, Path(data.urls()[0].toLocalFile())
-                )
-            )
+            self._ask(partial(self.query.job(), images=data.urls()[0].toLocalFile()))
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
         """Stop all work. Verdicts and notes are on disk already."""

@@ -1,0 +1,1 @@
+"""Finding items by words, by example and by concept, after Cooper et al. (2005)."""

@@ -1,0 +1,177 @@
+"""Learning concepts: an SVM for each modality, fused by logistic regression."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.special import expit
+from sklearn import config_context
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.model_selection import StratifiedKFold
+from sklearn.svm import SVC
+
+from c3vision.collection.store import Collection
+from c3vision.retrieval.concepts import Concepts
+from c3vision.retrieval.modalities import describe_items
+from c3vision.retrieval.random_field import couple
+from c3vision.utils.arrays import Floats, Ints
+from c3vision.utils.errors import InputError, listing
+from c3vision.utils.progress import progress_bar
+from c3vision.utils.threads import parallel_map
+
+MOST_LABELLED, MOST_CONCEPTS = 10_000, 500
+_N_FOLDS, _LEAST_EXAMPLES = 4, 2
+_LEAST_NEGATIVES, _N_PRESUMED = 5, 200
+_ITEMS_AT_ONCE = 2048
+# Neighbours say less than a shot itself, so their weights are shrunk more.
+_NEIGHBOUR_SCALE = 0.5
+
+Labels = Mapping[str, Mapping[str, bool]]
+
+
+def learn_concepts(
+    collection: Collection, labels: Labels, *, field: bool = False
+) -> Concepts:
+    """Learn concepts, give every item their probabilities, and store those with the collection.
+
+    Parameters
+    ----------
+    collection : Collection
+        Any kind.
+    labels : mapping
+        For each concept, which items show it and which do not. An item that is labelled
+        only for other concepts counts as not showing it.
+    field : bool
+        Let related concepts inform each other, by the paper's random field.
+
+    Returns
+    -------
+    Concepts
+        These, and those that were learnt before under other names.
+    """
+    earlier, examples = Concepts.load(collection), Examples.of(collection, labels)
+    margins = svm_margins(describe_items(collection), examples)
+    log_odds = fuse(margins, examples, collection)
+    if field:
+        log_odds = couple(log_odds, examples.rows, examples.shows)
+    probabilities = expit(log_odds).astype(np.float32)
+    for at, known in enumerate(labels.values()):
+        probabilities[collection.rows(known), at] = list(known.values())
+    concepts = earlier.updated(Concepts(list(labels), probabilities))
+    concepts.save(collection)
+    return concepts
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The rows to learn from, ascending, and which concepts each of them shows."""
+
+    rows: Ints
+    shows: Floats
+
+    @classmethod
+    def of(cls, collection: Collection, labels: Labels) -> "Examples":
+        """Check labels, and add random items as counter-examples where there are next to none."""
+        if not 0 < len(labels) <= MOST_CONCEPTS:
+            raise InputError(
+                f"There are {len(labels)} concepts. Give 1 to {MOST_CONCEPTS}."
+            )
+        rows = np.unique(
+            np.concatenate([collection.rows(known) for known in labels.values()])
+        )
+        if len(rows) > MOST_LABELLED:
+            raise InputError(
+                f"{len(rows):,} items are labelled. Keep {MOST_LABELLED:,} of them."
+            )
+        positives = [
+            collection.rows(i for i, yes in known.items() if yes)
+            for known in labels.values()
+        ]
+        if len(rows) - max(map(len, positives)) < _LEAST_NEGATIVES:
+            others = np.random.default_rng(0).permutation(
+                np.setdiff1d(np.arange(len(collection)), rows)
+            )
+            rows = np.union1d(
+                rows, others[: min(_N_PRESUMED, len(others) // 4 + _LEAST_EXAMPLES)]
+            )
+        shows = np.array([np.isin(rows, some) for some in positives], np.float32).T
+        counts = np.minimum(shows.sum(axis=0), (1 - shows).sum(axis=0))
+        if scarce := [
+            name for name, n in zip(labels, counts, strict=True) if n < _LEAST_EXAMPLES
+        ]:
+            raise InputError(
+                f"There is too little to learn {listing(map(repr, scarce))} from. "
+                f"Give each concept {_LEAST_EXAMPLES} items that show it and "
+                f"{_LEAST_EXAMPLES} that do not."
+            )
+        return cls(rows, shows)
+
+
+def svm_margins(described: Mapping[str, Floats], examples: Examples) -> Floats:
+    """Give the SVMs' outputs, of shape ``(n_modalities, n_items, n_concepts)``.
+
+    An example's output comes from a fold that left it out, so that fusing is not misled.
+    """
+    n_concepts, n_items = examples.shows.shape[1], len(next(iter(described.values())))
+    margins = np.empty((len(described), n_items, n_concepts), np.float32)
+    with progress_bar("Training SVMs", len(described) * n_concepts, "SVMs") as bar:
+        for output, vectors in zip(margins, described.values(), strict=True):
+            known = vectors[examples.rows]
+            distances = euclidean_distances(known, squared=True)
+            width = float(distances.mean()) or 1.0
+            kernel, fits = np.exp(-distances / width, dtype=float), []
+            for fit in parallel_map(partial(_cross_fit, kernel), examples.shows.T):
+                fits.append(fit)
+                bar.update()
+            weights, biases, held_out = map(np.array, zip(*fits, strict=True))
+            for start in range(0, n_items, _ITEMS_AT_ONCE):
+                batch = slice(start, start + _ITEMS_AT_ONCE)
+                similarities = np.exp(
+                    -euclidean_distances(vectors[batch], known, squared=True) / width
+                )
+                output[batch] = similarities @ weights.T.astype(np.float32) + biases
+            output[examples.rows] = held_out.T
+    return margins
+
+
+def fuse(margins: Floats, examples: Examples, collection: Collection) -> Floats:
+    """Give each item's log odds of each concept, from its margins and its neighbours' in time."""
+    log_odds = np.empty(margins.shape[1:], np.float32)
+    for at, shows in enumerate(examples.shows.T):
+        own = margins[:, :, at].T
+        own = (own - own.mean(axis=0)) / (own[examples.rows].std(axis=0) + 1e-6)
+        inputs = np.hstack(
+            [own, *(_NEIGHBOUR_SCALE * own[rows] for rows in _beside(collection))]
+        )
+        model = LogisticRegression(C=1.0, max_iter=500).fit(
+            inputs[examples.rows], shows
+        )
+        log_odds[:, at] = model.decision_function(inputs)
+    return log_odds
+
+
+def _beside(collection: Collection) -> Iterator[Ints]:
+    """Yield the row of each shot's previous and next; its own where there is none."""
+    files, rows = collection.parts["file"], np.arange(len(collection))
+    for step in (-1, 1) if collection.has_shots else ():
+        other = (rows + step).clip(0, len(rows) - 1)
+        yield np.where((files[other] == files) & (files >= 0), other, rows)
+
+
+def _cross_fit(kernel: Floats, shows: Floats) -> tuple[Floats, float, Floats]:
+    """Give the mean weights and bias of the folds' SVMs, and the held-out outputs."""
+    n_folds = int(min(_N_FOLDS, shows.sum(), (1 - shows).sum()))
+    weights, biases, held_out = np.zeros(len(shows)), [], np.zeros(len(shows))
+    # Unshuffled, so that neighbouring shots mostly share a fold.
+    for train, test in StratifiedKFold(n_folds).split(shows, shows):
+        with config_context(assume_finite=True):
+            svm = SVC(kernel="precomputed", C=3, class_weight="balanced").fit(
+                kernel[train][:, train], shows[train]
+            )
+        support, bias = train[svm.support_], svm.intercept_[0]
+        weights[support] += svm.dual_coef_[0] / n_folds
+        held_out[test] = kernel[np.ix_(test, support)] @ svm.dual_coef_[0] + bias
+        biases.append(bias)
+    return weights, float(np.mean(biases)), held_out
