@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
 from c3vision.collection.store import Collection
 from c3vision.retrieval.concepts import Concepts
@@ -26,7 +27,7 @@ _N_FOLDS, _LEAST_EXAMPLES = 4, 2
 _LEAST_NEGATIVES, _N_PRESUMED = 5, 200
 _ITEMS_AT_ONCE = 2048
 # Neighbours say less than a shot itself, so their weights are shrunk more.
-_NEIGHBOUR_SCALE = 0.5
+_NEIGHBOUR_SCALE, _OWN_SCALE = 0.5, 1.0
 
 Labels = Mapping[str, Mapping[str, bool]]
 
@@ -138,17 +139,27 @@ def svm_margins(described: Mapping[str, Floats], examples: Examples) -> Floats:
 
 def fuse(margins: Floats, examples: Examples, collection: Collection) -> Floats:
     """Give each item's log odds of each concept, from its margins and its neighbours' in time."""
+    views = [np.arange(len(collection)), *_beside(collection)]
+    scales = np.repeat([1, *[_NEIGHBOUR_SCALE] * (len(views) - 1)], len(margins))
+    centres = margins.mean(axis=1, keepdims=True)
+
+    def inputs(concept: int, rows: Ints | slice) -> Floats:
+        centred = margins[:, :, concept] - centres[:, :, concept]
+        return np.asarray(
+            np.vstack([centred[:, view[rows]] for view in views]).T * scales
+        )
+
+    known = [inputs(at, examples.rows) for at in range(margins.shape[2])]
     log_odds = np.empty(margins.shape[1:], np.float32)
-    for at, shows in enumerate(examples.shows.T):
-        own = margins[:, :, at].T
-        own = (own - own.mean(axis=0)) / (own[examples.rows].std(axis=0) + 1e-6)
-        inputs = np.hstack(
-            [own, *(_NEIGHBOUR_SCALE * own[rows] for rows in _beside(collection))]
+    with threadpool_limits(1):
+        # A few examples cannot weigh the modalities, so concepts start from shared weights.
+        shared = LogisticRegression(C=10, max_iter=500).fit(
+            np.vstack(known), examples.shows.T.ravel()
         )
-        model = LogisticRegression(C=1.0, max_iter=500).fit(
-            inputs[examples.rows], shows
-        )
-        log_odds[:, at] = model.decision_function(inputs)
+        basis = np.column_stack([shared.coef_[0], _OWN_SCALE * np.eye(len(scales))])
+        for at, shows in enumerate(examples.shows.T):
+            model = LogisticRegression(max_iter=500).fit(known[at] @ basis, shows)
+            log_odds[:, at] = model.decision_function(inputs(at, slice(None)) @ basis)
     return log_odds
 
 

@@ -9,6 +9,7 @@ from itertools import product
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
+from threadpoolctl import threadpool_limits
 
 from c3vision.utils.arrays import Floats, Ints
 from c3vision.utils.progress import progress_bar
@@ -26,7 +27,10 @@ def couple(log_odds: Floats, rows: Ints, shows: Floats) -> Floats:
     # For two binary labels, chi-squared is the count times the squared correlation.
     dependence = np.corrcoef(shows.T) ** 2 + np.eye(n_concepts)
     revised = np.empty_like(log_odds)
-    with progress_bar("Coupling concepts", n_concepts, "concepts") as bar:
+    with (
+        threadpool_limits(1),
+        progress_bar("Coupling concepts", n_concepts, "concepts") as bar,
+    ):
         for concept in range(n_concepts):
             members = np.argsort(-dependence[concept], kind="stable")[: _N_RELATED + 1]
             field = _Field(len(members))

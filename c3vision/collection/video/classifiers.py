@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from c3vision.collection.video import signatures
 from c3vision.utils.arrays import Floats, Ints, Pixels
@@ -220,7 +221,10 @@ def load_detector(name: PathLike) -> Detector:
             (2 * signatures.MARGIN + 1, 3, signatures.HEIGHT, signatures.WIDTH),
             np.uint8,
         )
-        detector.classify(detector.features(blank))
+        with threadpool_limits(
+            1
+        ):  # Woken threads of BLAS would spin against the decoder.
+            detector.classify(detector.features(blank))
     except InputError:
         raise
     except Exception as error:  # A damaged archive fails in many ways.

@@ -7,7 +7,6 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from c3vision import defaults
 from c3vision.collection.video import signatures
@@ -19,6 +18,7 @@ from c3vision.utils.arrays import Floats, Pixels
 from c3vision.utils.errors import InputError
 from c3vision.utils.progress import progress_bar
 from c3vision.utils.storage import PathLike
+from c3vision.utils.threads import parallel_map
 
 _FRAMES_AT_ONCE = 200
 
@@ -74,8 +74,7 @@ def find_shots(
                 "Kappa is for the detector knn. Choose that, or leave kappa out."
             )
         loaded = replace(loaded, kappa=kappa)
-    # The decoder has the cores, and threads inside BLAS would only wait for them.
-    with naming(video), threadpool_limits(1):
+    with naming(video):
         return shots_of(scan_for_boundaries(Path(video), loaded))
 
 
@@ -115,8 +114,8 @@ def scan(path: Path, measure: Callable[[Pixels], Floats]) -> Scan:
                     yield signatures.miniature(frame)
 
             measures = []
-            for run in _with_margins(miniatures()):
-                measures.append(measure(run).astype(np.float32))
+            for measured in parallel_map(measure, _with_margins(miniatures()), 1):
+                measures.append(measured.astype(np.float32))
                 bar.update(round(min(video.end, video.duration)) - bar.n)
         if not times:
             raise InputError("no frame of it can be decoded")
