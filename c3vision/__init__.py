@@ -64,6 +64,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "brainspace":
+        return import_module("c3vision.brainspace")
     if name not in _MODULES:
         raise AttributeError(f"module 'c3vision' has no attribute {name!r}")
     return getattr(import_module(f"c3vision.{_MODULES[name]}"), name)

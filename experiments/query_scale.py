@@ -44,7 +44,10 @@ def generate(folder):
     parts = np.zeros(N_SHOTS, PART)
     parts["file"], parts["start"] = np.divmod(rows, SHOTS_PER_VIDEO)
     parts["end"] = parts["start"] + 1
-    ids = [f"{file}.mp4#{at:.3f}s" for file, at in parts[["file", "start"]].tolist()]
+    ids = [
+        f"{file}.mp4#{at:.3f}-{at + 1:.3f}s"
+        for file, at in parts[["file", "start"]].tolist()
+    ]
     with building(folder) as database, database:
         database.executemany(
             "INSERT INTO transcripts VALUES (?, '', ?)", zip(ids, texts, strict=True)

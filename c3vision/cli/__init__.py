@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from c3vision.cli import footage, images, lab, live, recorded
+from c3vision.cli import brainspace, footage, images, lab, live, recorded
 from c3vision.utils.errors import C3VisionError
 
 app = typer.Typer(
@@ -43,6 +43,7 @@ for _command in (
     live.simulate,
 ):
     app.command()(_command)
+app.add_typer(brainspace.app, name="brainspace")
 
 
 def main() -> None:

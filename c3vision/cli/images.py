@@ -51,6 +51,10 @@ def index(
     longest_shot: Annotated[
         float, Option(metavar="SECONDS", help="A longer shot becomes several items.")
     ] = defaults.LONGEST_SHOT,
+    visual: Annotated[
+        str,
+        Option(metavar="NAME", help="embedding; or sift, weaker but with no download."),
+    ] = "embedding",
     features: Annotated[
         Path | None,
         Option(
@@ -81,6 +85,7 @@ def index(
         chip=None if chip is None else chips,
         detector=detector,
         longest_shot=longest_shot,
+        visual=visual,
         features=features,
         weights=weights,
         scheduler=scheduler,

@@ -20,6 +20,7 @@ from c3vision.utils.errors import InputError
 from c3vision.utils.storage import Database, check_new_folder, replacing
 
 _LOCK = "index.lock"
+_OF_THE_ITEMS = ("prior", "stories", "lsa-terms", "lsa-shots", "lsa-stories")
 # A shot's neighbour in time counts as a look-alike with a cosine of about 0.45.
 _NEXT_SHOT_WEIGHT = np.float32(0.1)
 
@@ -97,6 +98,28 @@ def publish(database: Database, folder: Path, contents: Contents) -> None:
     database.set_properties(
         generation=generation, stale=False, files=contents.files, arrays=list(arrays)
     )
+
+
+def derive(
+    source: store.Collection, folder: Path, features: Floats, kind: str
+) -> store.Collection:
+    """Make a collection of the same items with other features."""
+    arrays = {
+        name: source.array(name)
+        for name in _OF_THE_ITEMS
+        if source.array(name) is not None
+    }
+    rows: store.Rows = list(zip(source.ids, source.root_numbers, strict=True))
+    with building(folder) as database:
+        source.copy_into(database, folder)
+        with database:
+            publish(
+                database,
+                folder,
+                Contents(rows, features, source.files, source.array("parts"), arrays),
+            )
+            database.set_properties(kind=kind, embedder=None)
+    return store.Collection.open(folder)
 
 
 def _next_shots(parts: Parts) -> sparse.csr_array:

@@ -17,7 +17,7 @@ from c3vision.collection.pictures import PictureIndexer
 from c3vision.collection.sources import Sources, scan
 from c3vision.collection.workers import start_workers
 from c3vision.utils.arrays import Floats
-from c3vision.utils.errors import InputError, listing
+from c3vision.utils.errors import InputError, counted, listing
 from c3vision.utils.storage import Database, PathLike
 from c3vision.utils.tables import write_table
 
@@ -36,6 +36,7 @@ def index(
     chip: int | str | scenes.Chips | None = None,
     detector: PathLike = defaults.DETECTOR,
     longest_shot: float = defaults.LONGEST_SHOT,
+    visual: str = "embedding",
     features: PathLike | None = None,
     weights: str = defaults.WEIGHTS,
     scheduler: str | None = None,
@@ -56,6 +57,9 @@ def index(
         What finds the shots of videos; see `find_shots`.
     longest_shot : float
         A shot of more seconds than this becomes several items.
+    visual : str
+        The features of pictures and shots: the network's ``embedding``, or ``sift``, a bag
+        of words that is far weaker and needs no download.
     features : path-like | None
         An .npz file with the arrays ``ids`` and ``features``, to use as embeddings.
     weights : str
@@ -69,6 +73,10 @@ def index(
     given, folder = list(dict.fromkeys(map(_absolute, listed))), Path(out)
     chips = scenes.Chips(chip) if isinstance(chip, int | str) else chip
     _check_request(given, chips, features)
+    if visual != "embedding" and (visual != "sift" or chips or features is not None):
+        raise InputError(
+            "--visual is embedding, or sift without --chip and --features."
+        )
     check_destination(folder)
     if not longest_shot > 0:
         raise InputError("The longest shot must be over 0 seconds.")
@@ -81,17 +89,28 @@ def index(
     own = None if features is None else read_features(Path(features))
     if own and given:
         _keep_described(found, own[0])
-    embedder = None if own else Embedder(weights)
+    embedder = None if own or visual == "sift" else Embedder(weights)
     indexer: PictureIndexer | SceneIndexer = PictureIndexer(
         found, embedder, detector, longest_shot
     )
     if chips and embedder:
         indexer = _scene_indexer(found, embedder, chips)
-    kind = "features" if own else f"chips of {chips.size}" if chips else "pictures"
+    kind = (
+        "features"
+        if own
+        else f"chips of {chips.size}"
+        if chips
+        else "pictures"
+        if embedder
+        else "sift"
+    )
+
+    cutting = f"--detector {Path(detector).name} --longest-shot {longest_shot:g}"
 
     with building(folder) as database:
         if not overwrite:
             _check_same_collection(database, folder, given, found, kind)
+            _check_same_shots(database, folder, cutting)
         with start_workers(scheduler) as workers:
             n_read = indexer.read(database, workers)
         rows = indexer.rows(database)
@@ -106,12 +125,18 @@ def index(
             _forget_other_files(database, found)
             database.set_properties(
                 kind=kind,
+                cutting=cutting,
                 sources=list(map(str, given)),
                 roots=[store.place_root(root, folder) for root in found.roots],
                 embedder=embedder and embedder.name,
                 weights=embedder and embedder.weights,
             )
-    logger.info("%s holds %d items; %d files were read.", folder, len(rows), n_read)
+    logger.info(
+        "%s holds %s, after reading %s.",
+        folder,
+        counted(len(rows), "item"),
+        counted(n_read, "file"),
+    )
     return store.Collection.open(folder)
 
 
@@ -190,6 +215,16 @@ def _check_same_collection(
         raise InputError(
             f"{folder} already holds a collection of other images, chips or features. "
             "Choose another --out, or add --overwrite."
+        )
+
+
+def _check_same_shots(database: Database, folder: Path, cutting: str) -> None:
+    before = database.properties().get("cutting", cutting)
+    if before != cutting and database.execute("SELECT 1 FROM shots").fetchone():
+        raise InputError(
+            f"The videos of {folder} were cut with {before}, and scores and verdicts "
+            "belong to those shots. Give the same, choose another --out, or add "
+            "--overwrite."
         )
 
 

@@ -34,7 +34,8 @@ class Item:
     ----------
     id : str
         For an image, its path below the indexed folder, with forward slashes. A chip
-        adds ``#x640_y128_160px`` to its scene's, and a shot ``#12.480s`` to its video's.
+        adds ``#x640_y128_160px`` to its scene's, and a shot ``#1.480-3.000s`` to its
+        video's.
     source : Path | None
         The file that holds its pixels; None if only features were indexed.
     box : tuple of int | None

@@ -1,6 +1,7 @@
 """Indexing photographs and videos, whose items are each one picture."""
 
 import json
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -17,7 +18,7 @@ from c3vision.collection.embedding import Embedder
 from c3vision.collection.items import PART, WHOLE
 from c3vision.collection.sources import File, Sources
 from c3vision.collection.workers import Workers
-from c3vision.utils.errors import InputError
+from c3vision.utils.errors import InputError, listing
 from c3vision.utils.progress import progress_bar
 from c3vision.utils.storage import Database, PathLike
 
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from c3vision.collection.video.classifiers import Detector
 
 _FILES_PER_JOB = 32
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,13 @@ class PictureIndexer:
             for file in self.sources.files.values()
             if known.get(file.id) != (file.bytes, file.modified, self._recipe(file))
         ]
+        if recut := [
+            file.id for file in changed if file.id in known and _is_video(file)
+        ]:
+            logger.warning(
+                "Cutting %s anew. Earlier verdicts keep their old times.",
+                listing(recut, 3),
+            )
         with progress_bar("Reading", len(changed), "files") as bar:
             for results in workers.run(self._jobs(changed)):
                 with database:
@@ -82,15 +92,22 @@ class PictureIndexer:
 
     def contents(self, database: Database) -> Contents:
         """Gather the stored embeddings and, for videos, the shots' times and words."""
-        rows, query = self.rows(database), "SELECT embedding FROM pictures WHERE id = ?"
-        blobs = b"".join(database.execute(query, row[:1]).fetchone()[0] for row in rows)
-        features = np.frombuffer(blobs, "<f2").reshape(len(rows), -1).astype(np.float32)
+        rows, arrays = self.rows(database), {}
+        ids = [item for item, _ in rows]
+        if self.embedder:
+            features = store.read_embeddings(database, ids)
+        else:
+            from c3vision.collection import sift
+
+            thumbnails = partial(store.read_column, database, "thumbnail")
+            arrays["words"] = sift.learn_words(thumbnails, ids)
+            features = sift.count_words(thumbnails, ids, arrays["words"])
         videos = {
             file.id: at
             for at, file in enumerate(filter(_is_video, self.sources.readable))
         }
         if not videos:
-            return Contents(rows, features)
+            return Contents(rows, features, arrays=arrays)
 
         from c3vision.collection.video.text import index_text
 
@@ -101,7 +118,7 @@ class PictureIndexer:
             ],
             PART,
         )
-        arrays = index_text(database, [item for item, _ in rows], parts, features)
+        arrays |= index_text(database, ids, parts, features)
         return Contents(rows, features, list(videos), parts, arrays)
 
     def _items(self, database: Database) -> Iterator[tuple[File, str, list[float]]]:
@@ -122,9 +139,12 @@ class PictureIndexer:
     def _video_recipe(self) -> str:
         from c3vision.collection.video.classifiers import fingerprint
 
-        assert self.embedder
         return json.dumps(
-            [self.embedder.name, fingerprint(self._detector), self.longest_shot]
+            [
+                self.embedder and self.embedder.name,
+                fingerprint(self._detector),
+                self.longest_shot,
+            ]
         )
 
     def _recipe(self, file: File) -> str:
@@ -137,7 +157,6 @@ class PictureIndexer:
         for file in sorted(filter(_is_video, files), key=lambda file: -file.bytes):
             from c3vision.collection.video.indexer import read_video
 
-            assert self.embedder
             path = self.sources.path(file)
             yield partial(
                 read_video, self.embedder, self._detector, self.longest_shot, file, path

@@ -44,7 +44,7 @@ CREATE TABLE shots (
 CREATE INDEX shots_by_file ON shots (file, start);
 CREATE TABLE transcripts (id TEXT PRIMARY KEY, file TEXT, text TEXT);
 CREATE INDEX transcripts_by_file ON transcripts (file);
-CREATE VIRTUAL TABLE spoken USING fts5(text, content='', tokenize='{TOKENIZER}');
+CREATE VIRTUAL TABLE spoken USING fts5(text, content='', tokenize="{TOKENIZER}");
 CREATE TABLE terms (number INTEGER PRIMARY KEY, stem TEXT UNIQUE, word TEXT);
 CREATE TABLE tiles (
     file TEXT, row INTEGER, col INTEGER, has_data BLOB, tokens BLOB,
@@ -96,10 +96,13 @@ class Collection:
         self.roots = list(map(self._locate, self._properties["roots"]))
         rows = database.execute("SELECT id, root FROM items ORDER BY row").fetchall()
         self.ids: list[str] = [row[0] for row in rows]
+        # All at once, since a later index run deletes the files.
+        self._arrays = {name: self._map(name) for name in self._properties["arrays"]}
         self.files: list[str] = self._properties["files"]
+        self.root_numbers: list[int | None] = [row[1] for row in rows]
         self._items = Items(
             self.ids,
-            [row[1] for row in rows],
+            self.root_numbers,
             self.roots,
             self.files,
             self.array("parts"),
@@ -134,6 +137,14 @@ class Collection:
     def connect(self) -> Database:
         """Open the database, for one thread."""
         return Database.open(self.path / DATABASE, FORMAT_VERSION)
+
+    def connect_unchanged(self) -> Database:
+        """Open the database, for tables that must match the arrays."""
+        (database := self.connect()).execute("BEGIN")
+        if database.properties()["generation"] != self._properties["generation"]:
+            database.close()
+            raise InputError(f"{self.path} has been indexed again. Open it anew.")
+        return database
 
     @property
     def kind(self) -> str:
@@ -192,7 +203,7 @@ class Collection:
 
     def root_number(self, row: int) -> int:
         """Say which of `roots` holds an item."""
-        return self._items.root_numbers[row] or 0
+        return self.root_numbers[row] or 0
 
     def file_id(self, item: str) -> str:
         """Give the path of an item's file below its indexed folder."""
@@ -283,8 +294,12 @@ class Collection:
         """Give a new collection in ``folder`` what it needs to show these items."""
         database.execute("ATTACH ? AS other", [str(self.path / DATABASE)])
         with database:
-            for table in "files", *_SHOWN_TABLES:
+            for table in "files", "terms", *_SHOWN_TABLES:
                 database.execute(f"INSERT INTO {table} SELECT * FROM other.{table}")
+            database.execute(
+                "INSERT INTO spoken (rowid, text) SELECT row - 1, text FROM "
+                "other.items JOIN transcripts USING (id)"
+            )
             database.set_properties(
                 roots=[place_root(root, folder) for root in self.roots],
                 **{
@@ -339,11 +354,22 @@ class Collection:
                 else b""
                 for i in ids
             ]
-        query = "SELECT thumbnail FROM pictures WHERE id = ?"
         with closing(Database(self.path / DATABASE, timeout=30)) as database:
-            return [
-                (database.execute(query, [item]).fetchone() or [b""])[0] for item in ids
-            ]
+            return read_column(database, "thumbnail", ids)
+
+    @property
+    def feature_source(self) -> str:
+        """A name that is equal for collections whose `source_features` can be compared."""
+        if self.kind == "pictures":
+            return str(self._properties["embedder"])
+        return f"{self._properties['key']}-{self._properties['generation']}"
+
+    def source_features(self, rows: Ints) -> Floats:
+        """Give pictures' embeddings before they were centred, or else the features as they are."""
+        if self.kind != "pictures":
+            return self.features[rows]
+        with closing(self.connect()) as database:
+            return read_embeddings(database, self.ids_at(rows))
 
     @property
     def embedder(self) -> "Embedder":
@@ -352,16 +378,25 @@ class Collection:
 
         if not self._properties["embedder"]:
             raise InputError(
-                "This collection has your own features, so only its items can be "
-                "examples."
+                "This collection's features do not come from the network, so only its "
+                "items can be examples."
             )
         return load_embedder(self._properties["weights"], self._properties["embedder"])
 
     def embed(self, path: Path) -> Floats:
         """Give a picture from elsewhere features that compare with the collection's."""
-        from c3vision.collection.images import read_example
+        from c3vision.collection.images import (
+            THUMBNAIL_SIZE,
+            encode_thumbnail,
+            read_example,
+        )
 
-        if self.chip:
+        if self.kind == "sift":
+            from c3vision.collection.sift import count_words
+
+            jpeg = encode_thumbnail(read_example(path, THUMBNAIL_SIZE))
+            (features,) = count_words(lambda _: [jpeg], [""], self.array("words"))
+        elif self.chip:
             from c3vision.collection.scenes.likeness import describe_picture
 
             features = describe_picture(self.embedder, path, self.chip) @ self.array(
@@ -403,9 +438,10 @@ class Collection:
         return beside if not stored.is_dir() and beside.is_dir() else stored
 
     def array(self, name: str) -> Any:
-        """Map an array from disk; None if this kind of collection has none such."""
-        if name not in self._properties["arrays"]:
-            return None
+        """Give a stored array; None if this kind of collection has none such."""
+        return self._arrays.get(name)
+
+    def _map(self, name: str) -> Any:
         path = array_path(self.path, name, self._properties["generation"])
         try:
             return np.asarray(np.load(path, mmap_mode="r"))
@@ -426,6 +462,18 @@ def place_root(root: Path, folder: Path) -> dict[str, str]:
 def array_path(folder: Path, name: str, generation: int) -> Path:
     """Name an array's file. Each index run writes new ones, then switches over."""
     return folder / f"{name}.{generation}.array.npy"
+
+
+def read_embeddings(database: Database, ids: list[str]) -> Floats:
+    """Read the stored embeddings of pictures."""
+    blobs = b"".join(read_column(database, "embedding", ids))
+    return np.frombuffer(blobs, "<f2").reshape(len(ids), -1).astype(np.float32)
+
+
+def read_column(database: Database, column: str, ids: list[str]) -> list[bytes]:
+    """Read the embeddings or thumbnails of pictures; none for an id that has none."""
+    query = f"SELECT {column} FROM pictures WHERE id = ?"
+    return [(database.execute(query, [item]).fetchone() or [b""])[0] for item in ids]
 
 
 def remember_file(

@@ -17,7 +17,7 @@ from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from c3vision.utils.errors import InputError
+from c3vision.utils.errors import InputError, optional_module
 
 R = TypeVar("R")
 _CONNECT_SECONDS = 10
@@ -58,14 +58,11 @@ def start_workers(scheduler: str | None) -> Iterator[Workers]:
         with threadpool_limits(1), ThreadPoolExecutor(n_cores) as pool:
             yield Workers(pool, lambda: n_cores)
         return
+    distributed = optional_module("distributed", "cluster")
     try:
-        from distributed import Client, KilledWorker
-    except ImportError as error:
-        raise InputError(
-            "--scheduler needs Dask. Install it with `pip install c3vision[cluster]`."
-        ) from error
-    try:
-        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = distributed.Client(
+            scheduler, timeout=_CONNECT_SECONDS, set_as_default=False
+        )
     except (OSError, ValueError) as error:
         raise InputError(
             f"No Dask scheduler answers at {scheduler}. Start one with `dask "
@@ -80,7 +77,7 @@ def start_workers(scheduler: str | None) -> Iterator[Workers]:
             yield Workers(
                 client.get_executor(pure=False), lambda: sum(client.nthreads().values())
             )
-        except KilledWorker as error:
+        except distributed.KilledWorker as error:
             raise InputError(
                 "One job killed several workers, perhaps for want of memory. See their "
                 "logs, and run the same command again; it carries on where it stopped."

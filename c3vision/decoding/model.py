@@ -1,11 +1,10 @@
 """A trained decoder with all that is needed to use it, and its file."""
 
-import json
-import zipfile
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,14 +14,14 @@ from c3vision.decoding.hierarchy import Decoder
 from c3vision.decoding.validation import Validation
 from c3vision.eeg.epochs import Epoch, EpochSettings
 from c3vision.eeg.events import Classes
+from c3vision.utils.archives import read_archive, write_archive
 from c3vision.utils.errors import InputError, listing
-from c3vision.utils.storage import PathLike, check_format, replacing
+from c3vision.utils.storage import PathLike
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.npz"
 SPOILED = "spoiled by an artefact"
 SPOILED_BELOW = 0.7
-_MAX_BYTES = 200_000_000
 _DECODERS: dict[str, type[Decoder]] = {
     "extended": ExtendedDecoder,
     "hdca": WindowDecoder,
@@ -115,43 +114,18 @@ class Model:
         """Write the model as arrays and JSON."""
         header = {field.name: getattr(self, field.name) for field in fields(self)}
         del header["decoder"]
-        text = json.dumps({"format": FORMAT_VERSION, **header}, default=asdict)
-        with replacing(Path(path)) as scratch, scratch.open("wb") as file:
-            np.savez(file, header=text, allow_pickle=False, **self.decoder.weights)
+        write_archive(Path(path), FORMAT_VERSION, header, self.decoder.weights)
 
     @classmethod
     def load(cls, path: PathLike) -> "Model":
         """Read a model's file, or the model of a calibration's folder."""
         path = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
-        way_out = (
-            "Give a model from `c3vision train`, or a finished calibration's folder."
-        )
-        if not path.is_file():
-            raise InputError(f"There is no model at {path}. {way_out}")
-        try:
-            return cls._read(path)
-        except InputError:
-            raise
-        except (
-            LookupError,
-            TypeError,
-            ValueError,
-            NotImplementedError,
-            zipfile.BadZipFile,
-        ) as error:
-            raise InputError(
-                f"{path} is not a model, or is damaged. {way_out}"
-            ) from error
+        maker = "`c3vision train`, or give a finished calibration's folder"
+        with read_archive(path, FORMAT_VERSION, "model", maker) as (header, weights):
+            return cls._restore(header, weights)
 
     @classmethod
-    def _read(cls, path: Path) -> "Model":
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-            members = stored.zip.infolist() if stored.zip else []
-            if sum(member.file_size for member in members) > _MAX_BYTES:
-                raise ValueError("too large")
-            weights = dict(stored)
-        header = json.loads(weights.pop("header").item())
-        check_format(path, header["format"], FORMAT_VERSION)
+    def _restore(cls, header: dict[str, Any], weights: dict[str, Any]) -> "Model":
         settings = EpochSettings(**header["settings"])
         model = cls(
             header["kind"],

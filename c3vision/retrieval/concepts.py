@@ -1,14 +1,13 @@
 """The probabilities of named concepts, as stored with a collection."""
 
-import zipfile
 from dataclasses import dataclass
 
 import numpy as np
 
 from c3vision.collection.store import Collection
+from c3vision.utils.archives import read_archive, write_archive
 from c3vision.utils.arrays import Floats
 from c3vision.utils.errors import InputError, listing
-from c3vision.utils.storage import check_format, replacing
 
 FORMAT_VERSION = 1
 FILE = "concepts.npz"
@@ -34,36 +33,31 @@ class Concepts:
         """Read a collection's concepts, of which there may be none."""
         if not (path := collection.path / FILE).exists():
             return cls([], np.zeros((len(collection), 0), np.float32))
-        try:
-            with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-                version, names = int(stored["version"]), stored["names"].tolist()
-                ids, values = (
-                    stored["ids"].tobytes().decode().split("\0"),
-                    stored["probabilities"],
-                )
-        except (KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
-            raise InputError(
-                f"{path} is damaged. Delete it, and run `c3vision concepts` again."
-            ) from error
-        check_format(path, version, FORMAT_VERSION)
-        if ids != collection.ids:
-            rows = dict(zip(ids, range(len(ids)), strict=True))
-            values = np.pad(values, [(0, 1), (0, 0)])[
-                [rows.get(item, -1) for item in collection.ids]
-            ]
-        return cls(names, values)
+        maker = "`c3vision concepts`, after deleting this"
+        with read_archive(path, FORMAT_VERSION, "file of concepts", maker) as (
+            header,
+            arrays,
+        ):
+            ids, values = (
+                arrays["ids"].tobytes().decode().split("\0"),
+                arrays["probabilities"],
+            )
+            if ids != collection.ids:
+                rows = dict(zip(ids, range(len(ids)), strict=True))
+                values = np.pad(values, [(0, 1), (0, 0)])[
+                    [rows.get(item, -1) for item in collection.ids]
+                ]
+            return cls(
+                header["names"], values.reshape(len(collection), len(header["names"]))
+            )
 
     def save(self, collection: Collection) -> None:
         """Store them with a collection."""
-        with replacing(collection.path / FILE) as scratch:
-            ids = np.frombuffer("\0".join(collection.ids).encode(), np.uint8)
-            np.savez(
-                scratch,
-                version=FORMAT_VERSION,
-                ids=ids,
-                names=self.names,
-                probabilities=self.probabilities,
-            )
+        ids = np.frombuffer("\0".join(collection.ids).encode(), np.uint8)
+        arrays = {"ids": ids, "probabilities": self.probabilities}
+        write_archive(
+            collection.path / FILE, FORMAT_VERSION, {"names": self.names}, arrays
+        )
 
     def column(self, name: str) -> Floats:
         """Give each item's probability of one concept."""

@@ -1,7 +1,7 @@
 """Queries on one collection."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +10,8 @@ import numpy as np
 
 from c3vision import defaults
 from c3vision.collection.store import Collection
+from c3vision.ranking.solver import GraphSolver
+from c3vision.ranking.transduction import TRANSDUCTIONS, manifold_ranking
 from c3vision.retrieval.concepts import Concepts
 from c3vision.retrieval.text import TextIndex
 from c3vision.utils.arrays import Floats, Ints, unit
@@ -65,6 +67,12 @@ class Matches:
         """The scores as probabilities, for the ``prior`` of a `Search`."""
         shares = self.scores / (self.scores.max() or 1)
         return np.asarray(_LEAST_PRIOR + _MOST_PRIOR * shares**2)
+
+    def precision_at(self, count: int, relevant: Iterable[str]) -> float:
+        """Give the share of the first ``count`` matches that are among some ids."""
+        return float(
+            np.isin(self.rows[:count], self.collection.rows(relevant)).sum() / count
+        )
 
     def summary(self) -> str:
         """Say how many items match, and what else to search for."""
@@ -151,6 +159,19 @@ class Finder:
         return Matches(
             self.collection, scores, *([found.related, found.unknown] if found else [])
         )
+
+    def spread(self, examples: str | Sequence[str]) -> Matches:
+        """Score the other items by manifold ranking from some, with an alpha of 0.99."""
+        rows = self.collection.rows(
+            [examples] if isinstance(examples, str) else examples
+        )
+        values = manifold_ranking(self._solver, rows, rows[:0]).clip(0)
+        values[rows] = 0
+        return Matches(self.collection, values / (values.max() or 1))
+
+    @cached_property
+    def _solver(self) -> GraphSolver:
+        return GraphSolver(self.collection.graph, TRANSDUCTIONS["manifold"][1])
 
     def fill(
         self,

@@ -59,7 +59,7 @@ class TextIndex:
                 f"A query can have {MOST_WORDS} different words. Shorten it."
             )
         telling = [word for word in typed if word not in STOP_WORDS]
-        with closing(self._collection.connect()) as database:
+        with closing(self._collection.connect_unchanged()) as database:
             query = "SELECT number FROM terms WHERE stem = ?"
             rows = [
                 database.execute(query, [root]).fetchone() for root in stem(telling)
@@ -89,14 +89,13 @@ class TextIndex:
         scores = np.zeros(len(self._stories), np.float32)
         if not words:
             return scores
-        with closing(self._collection.connect()) as database:
+        with closing(self._collection.connect_unchanged()) as database:
             # Each is a run of letters or digits, so within quotes it can only be a word.
             hits = database.execute(
                 "SELECT rowid, -bm25(spoken) FROM spoken WHERE spoken MATCH ?",
                 [" OR ".join(f'"{word}"' for word in words)],
             )
             found = np.fromiter(hits, [("row", int), ("score", float)])
-        found = found[found["row"] < len(scores)]
         scores[found["row"]] = found["score"] / (found["score"].max(initial=0) or 1)
         best = np.maximum.reduceat(scores, self._story_starts)
         return np.asarray((scores + best[self._stories]) / 2)

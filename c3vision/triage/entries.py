@@ -8,7 +8,7 @@ import numpy as np
 
 from c3vision.collection.scenes import parse_chip_id
 from c3vision.collection.store import Collection
-from c3vision.collection.video import timecode
+from c3vision.collection.video import parse_shot_id, timecode
 from c3vision.retrieval.finder import Finder, Matches
 from c3vision.triage.review import Review
 from c3vision.triage.verdicts import Point, Record
@@ -79,13 +79,15 @@ def filled_entries(
     items = Finder(collection).fill(
         accepted, rejected, size=size, combine=combine, bracket=bracket
     )
+    # What was accepted before the collection was indexed anew still belongs in the list.
+    items = list(dict.fromkeys([*(find.item for find in record.finds), *items]))
     entries = [
         Entry(
             item,
             {
                 "rank": rank,
                 "item": item,
-                "verdict": "accepted" * (item in verdicts),
+                "verdict": "accepted" * (item in record.verdicts),
                 "note": record.notes.get(item, ""),
             },
         )
@@ -120,15 +122,12 @@ def _add_times(collection: Collection, entries: list[Entry]) -> None:
     for entry, said in zip(
         entries, collection.transcripts(e.item for e in entries), strict=True
     ):
-        if entry.item in collection.row_of and (
-            span := collection.items[collection.row_of[entry.item]].span
-        ):
+        if shot := parse_shot_id(entry.item):
+            video, start, end = shot
+            entry.fields.update(video=video, start=start, end=end)
             entry.fields.update(
-                video=collection.file_id(entry.item),
-                start=round(span[0], 6),
-                end=round(span[1], 6),
-                start_timecode=timecode(span[0]),
-                end_timecode=timecode(span[1]),
+                start_timecode=timecode(start),
+                end_timecode=timecode(end),
                 transcript=said,
             )
 

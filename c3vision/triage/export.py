@@ -21,7 +21,7 @@ from c3vision.triage.entries import (
 )
 from c3vision.triage.review import Review, open_reviewed, read_record
 from c3vision.triage.verdicts import Record
-from c3vision.utils.errors import InputError, listing
+from c3vision.utils.errors import InputError, counted, listing
 from c3vision.utils.progress import progress_bar
 from c3vision.utils.storage import check_new_file, check_new_folder, replacing
 from c3vision.utils.tables import write_table
@@ -126,7 +126,7 @@ def export(
         text = _as_text(collection, entries, suffix, topic)
         with replacing(out) as scratch:
             scratch.write_text(text, encoding="utf-8")
-    return f"Exported {len(entries)} items to {out}."
+    return f"Exported {counted(len(entries), 'item')} to {out}."
 
 
 def _as_text(
@@ -136,8 +136,8 @@ def _as_text(
         items = list(dict.fromkeys(entry.item for entry in entries))
         # Spaces part the columns, and trec_eval orders by the score.
         return "".join(
-            f"{quote(topic)} Q0 {quote(item, '/#')} {rank} {len(items) + 1 - rank} "
-            "c3vision\n"
+            f"{quote(topic) or 1} Q0 {quote(item, '/#')} {rank} "
+            f"{len(items) + 1 - rank} c3vision\n"
             for rank, item in enumerate(items, 1)
         )
     if suffix == ".json":
@@ -173,8 +173,8 @@ def _copy(collection: Collection, items: list[str], out: Path) -> None:
     present = {item: path for item, path in sources.items() if path and path.is_file()}
     if missing := sources.keys() - present.keys():
         raise InputError(
-            f"The files of {listing(sorted(missing), 5)} are missing. Put them back, "
-            "or export a table."
+            f"The files of {listing(sorted(missing), 5)} are missing or no longer "
+            "indexed. Put them back, or export a table."
         )
     with progress_bar("Copying", len(present), "files") as bar:
         for item, source in present.items():

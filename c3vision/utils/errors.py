@@ -1,6 +1,8 @@
 """Errors whose message names the cause and the way out, in one line."""
 
 from collections.abc import Iterable
+from importlib import import_module
+from typing import Any
 
 
 class C3VisionError(Exception):
@@ -20,3 +22,20 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     texts = [str(name) for name in names]
     rest = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest or "none"
+
+
+def counted(number: int, noun: str) -> str:
+    """Write a number with its noun."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def optional_module(name: str, extra: str) -> Any:
+    """Import a module that only one of c3vision's extras installs."""
+    try:
+        return import_module(name)
+    except ImportError as error:
+        raise InputError(
+            f"This needs {name.partition('.')[0]}. Install c3vision with its extra "
+            f"{extra}, "
+            f'as in `pip install ".[{extra}]"`.'
+        ) from error

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 from c3vision.utils.errors import InputError, listing
@@ -19,6 +19,8 @@ _FLAGS = dict.fromkeys(["1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "y"], 
 _FLAGS |= dict.fromkeys(["0", "0.0", "0,0", "0.00", "0,00", "false", "no", "n"], False)
 # What starts a formula, or space that reading would strip.
 _NEEDS_GUARD = re.compile(r"'*[=+\-@\s]")
+_NUMBER = re.compile(r"[-+\u2212]?[\d.,]+([eE][-+]?\d+)?")
+_NOT_SIGNALS = ("time", "volume", "index", "tr", "frame")
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:\{0}\d{{3}})+(?:\{1}\d*)?"
 
 
@@ -65,7 +67,8 @@ class Table:
         for line in sorted(cells.keys() - values.keys()):
             raise InputError(
                 f"{self.path}, line {line}: {name} {cells[line]!r} is not a number "
-                "written like the rest of its column. Correct it or leave it empty."
+                "written like the rest of its column. Correct it"
+                + (", giving times in seconds." if ":" in cells[line] else ".")
             )
         return [values.get(line, math.nan) for line in self.lines]
 
@@ -97,7 +100,7 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(
-            f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as "
+            f"{path} is not UTF-8 text. Save it with the encoding UTF-8 (a table as "
             "'CSV UTF-8')."
         ) from error
 
@@ -122,6 +125,37 @@ def read_table(path: Path, required: Sequence[str | tuple[str, ...]]) -> Table:
         f"{path} has no header row with the columns {listing(c[0] for c in choices)}; "
         f"it starts {text.strip()[:60]!r}. Name the columns so."
     )
+
+
+def read_wide_table(path: Path) -> dict[str, list[float]]:
+    """Read a table of numbers, whose header may be missing. Columns of times are left out."""
+    lines = read_text(path).splitlines()
+    last = next((line for line in reversed(lines) if line.strip(" ,;\t")), "")
+    separator = next((one for one in "\t;," if one in last), " ")
+    reader = csv.reader(
+        (line.strip(" ") for line in lines), delimiter=separator, skipinitialspace=True
+    )
+    rows = [
+        (reader.line_num, row) for row in reader if any(cell.strip() for cell in row)
+    ]
+    if not rows:
+        raise InputError(f"{path} is empty. Check that it is the right file.")
+    # A title has fewer cells than the rows below it.
+    least = sum(map(bool, rows[-1][1])) / 2
+    rows = list(dropwhile(lambda row: sum(map(bool, row[1])) <= least, rows))
+    first = [cell.strip() for cell in rows[0][1]]
+    header = [str(at) for at in range(1, len(first) + 1)]
+    # pandas names columns 0, 1, 2 and so on, and an atlas names them by its labels.
+    is_counted = all(cell.isdigit() for cell in first if cell) and not all(
+        cell.strip().lstrip("-").isdigit() for cell in rows[-1][1]
+    )
+    if is_counted or not all(
+        is_missing(cell) or _NUMBER.fullmatch(cell) for cell in first
+    ):
+        header, rows = list(map(_column_name, first)), rows[1:]
+    names = [name for name in header if name and name not in _NOT_SIGNALS]
+    table = _collect(path, header, rows, names, separator)
+    return {name: table.numbers(name) for name in names}
 
 
 def _column_name(cell: str) -> str:

@@ -1,4 +1,5 @@
 import tracemalloc
+from contextlib import closing
 
 import av
 import numpy as np
@@ -9,8 +10,9 @@ from hypothesis import strategies as st
 from support import column, read_csv, refusal, run
 
 import c3vision
-from c3vision.collection.video import classifiers, signatures, transcripts
+from c3vision.collection.video import classifiers, signatures, transcripts, words
 from c3vision.collection.video.shots import _with_margins
+from c3vision.triage.verdicts import VerdictLog
 
 
 def boundaries(path, *arguments):
@@ -87,14 +89,16 @@ def test_recordings_that_were_joined(tmp_path):
 
 
 def test_damaged_files_give_what_is_intact(tmp_path, chips, caplog):
-    whole = write_video(tmp_path / "whole.mkv", draw_shots(50, 50, 150)).read_bytes()
+    whole = write_video(
+        tmp_path / "whole.mkv", draw_shots(50, 50, 150), tones=[440] * 250
+    ).read_bytes()
     (folder := tmp_path / "in").mkdir()
     (folder / "cut.mkv").write_bytes(whole[: len(whole) * 6 // 10])
     (folder / "empty.mp4").touch()
     (folder / "list.mp4").write_text("ffconcat version 1.0\nfile cut.mkv\n")
     (folder / "photo.jpg").write_bytes((chips / "boats/000.jpg").read_bytes())
     collection = c3vision.index(folder, tmp_path / "c")
-    assert collection.ids == [*(f"cut.mkv#{at}.000s" for at in (0, 2, 4)), "photo.jpg"]
+    assert [item.span[0] for item in collection.items[:-1]] == [0, 2, 4]
     assert collection.items[3] == c3vision.Item("photo.jpg", folder / "photo.jpg")
     assert "cut.mkv is damaged: it ends at" in caplog.text
     assert [row["item"] for row in read_csv(tmp_path / "c/skipped.csv")] == [
@@ -168,7 +172,7 @@ def test_training_on_ones_own_videos(tmp_path, options):
         tmp_path / "other.mp4", [*draw_shot(90, 40), *draw_shot(91, 40)]
     )
     assert boundaries(other, tmp_path / "d") == [("cut", 1.6)]
-    assert "no shot detector" in refusal(
+    assert "not a shot detector" in refusal(
         "shots", other, "--detector", other, "--out", tmp_path / "s.csv"
     )
 
@@ -196,7 +200,7 @@ def test_kappa_trades_recall_for_precision():
     [
         ("a.srt", "1\n00:00:01,000 --> 00:00:02,500\n<i>Fish</i> & chips,\nplease\n"),
         (
-            "a.SRT",
+            "a.English.forced.SRT",
             "\ufeff\r\n1\r\n0:00:01.000-->0:00:02.5\r\n{\\an8}Fish & chips, "
             "please\r\n\r\n",
         ),
@@ -209,9 +213,37 @@ def test_kappa_trades_recall_for_precision():
 )
 def test_subtitles_as_they_come(tmp_path, name, text):
     (tmp_path / name).write_bytes(text.encode())
-    assert transcripts.subtitle_files(tmp_path / "a.mp4") == [tmp_path / name]
+    (tmp_path / "A.mp4").touch()
+    assert transcripts.subtitle_files(tmp_path) == {"A.mp4": [tmp_path / name]}
     assert transcripts.read_subtitles(tmp_path / name) == [
         transcripts.Cue(1, 2.5, "Fish & chips, please")
+    ]
+
+
+def test_no_words_of_subtitles_are_lost(tmp_path):
+    cues = ["Call\n112", "<inaudible> {sic}\n\nC:\\new 10:30:00.5", "In\n1984"]
+    text = "".join(
+        f"{at}\n00:00:0{at},000 --> 00:00:0{at},500\n{cue}\n\n"
+        for at, cue in enumerate(cues)
+    )
+    (tmp_path / "a.srt").write_text(text)
+    assert [
+        cue.text.split() for cue in transcripts.read_subtitles(tmp_path / "a.srt")
+    ] == [cue.split() for cue in cues]
+    assert words.stem(words.split_words("दान, ships")) == ["दान", "ship"]
+
+
+def test_verdicts_keep_their_times_when_shots_are_cut_anew(tmp_path):
+    path = write_video(tmp_path / "a.mp4", draw_shots(100, 50))
+    before = c3vision.index(path, tmp_path / "c")
+    with closing(VerdictLog(before.path)) as log:
+        log.decide(before.ids[:1], True)
+    with pytest.raises(c3vision.C3VisionError, match="--longest-shot 30"):
+        c3vision.index(path, before.path, longest_shot=2)
+    c3vision.index(path, before.path, longest_shot=2, overwrite=True)
+    run("export", before.path, "--out", tmp_path / "a.csv")
+    assert [(row["start"], row["end"]) for row in read_csv(tmp_path / "a.csv")] == [
+        ("0.0", "4.0")
     ]
 
 
@@ -220,13 +252,15 @@ def test_changed_subtitles_are_read_again_and_bad_ones_named(tmp_path):
     path.with_suffix(".srt").write_bytes(
         "1\n00:00:01,000 --> 00:00:01,900\ncafé".encode("cp1252")
     )
-    assert c3vision.index(path, tmp_path / "c").transcripts(["a.mp4#0.000s"]) == [""]
+    assert c3vision.index(path, tmp_path / "c").transcripts(["a.mp4#0.000-2.000s"]) == [
+        ""
+    ]
     assert "UTF-8" in read_csv(tmp_path / "c/skipped.csv")[0]["reason"]
     path.with_suffix(".srt").write_bytes(
         "1\n00:00:01,000 --> 00:00:01,900\ncafé".encode()
     )
     collection = c3vision.index(path, tmp_path / "c")
-    assert c3vision.Finder(collection).query("CAFE").ids[0] == "a.mp4#0.000s"
+    assert c3vision.Finder(collection).query("CAFE").ids[0] == "a.mp4#0.000-2.000s"
 
 
 def test_embedded_subtitles(tmp_path):

@@ -50,7 +50,8 @@ def test_a_saved_model_scores_the_same(tmp_path, kind, n_times):
     model = fit(X, y, kind)
     model.save(tmp_path / "any name")
     loaded = Model.load(tmp_path / "any name")
-    assert score(loaded, X)[1] == score(model, X)[1]
+    again, first = ([one.value for one in score(m, X)[1]] for m in (loaded, model))
+    assert again == pytest.approx(first, abs=1e-12)
     assert replace(loaded, decoder=None) == replace(model, decoder=None)
 
 

@@ -100,7 +100,7 @@ def test_a_trec_run(news, tmp_path):
     assert lines[0] == [
         "0149",
         "Q0",
-        "evening%20news.mp4#12.000s",
+        "evening%20news.mp4#12.000-13.000s",
         "1",
         "10",
         "c3vision",

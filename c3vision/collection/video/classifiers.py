@@ -1,7 +1,6 @@
 """Telling whether a frame is ordinary, begins a shot, or lies in a gradual transition."""
 
 import hashlib
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +10,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from c3vision.collection.video import signatures
+from c3vision.utils.archives import read_archive, write_archive
 from c3vision.utils.arrays import Floats, Ints, Pixels
 from c3vision.utils.errors import InputError, listing
-from c3vision.utils.storage import PathLike, check_format, replacing
+from c3vision.utils.storage import PathLike
 
 FORMAT_VERSION = 1
 ORDINARY, CUT, GRADUAL, UNSURE = 0, 1, 2, -1
@@ -197,39 +197,20 @@ def _settings(detector: Detector) -> dict[str, Any]:
 
 def save_detector(detector: Detector, path: Path) -> None:
     """Write arrays and a JSON header."""
-    header = {
-        "version": FORMAT_VERSION,
-        "kind": type(detector).__name__,
-        "settings": _settings(detector),
-    }
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        np.savez_compressed(file, header=json.dumps(header), **detector.arrays)
+    header = {"kind": type(detector).__name__, "settings": _settings(detector)}
+    write_archive(path, FORMAT_VERSION, header, detector.arrays)
 
 
 def load_detector(name: PathLike) -> Detector:
     """Load ``network`` or ``knn``, which come with c3vision, or a user's file."""
     path = _BUILT_IN / f"{name}.npz" if name in ("network", "knn") else Path(name)
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-            arrays = dict(stored)
-        header = json.loads(str(arrays.pop("header")))
-        check_format(path, header["version"], FORMAT_VERSION)
-        detector: Detector = {"Network": Network, "Neighbours": Neighbours}[
-            header["kind"]
-        ](arrays, **header["settings"])
-        blank = np.zeros(
-            (2 * signatures.MARGIN + 1, 3, signatures.HEIGHT, signatures.WIDTH),
-            np.uint8,
-        )
+    maker = "`c3vision train-shots`, or give network or knn"
+    with read_archive(path, FORMAT_VERSION, "shot detector", maker) as (header, arrays):
+        kind = {"Network": Network, "Neighbours": Neighbours}[header["kind"]]
+        detector: Detector = kind(arrays, **header["settings"])
+        shape = 2 * signatures.MARGIN + 1, 3, signatures.HEIGHT, signatures.WIDTH
         with threadpool_limits(
             1
         ):  # Woken threads of BLAS would spin against the decoder.
-            detector.classify(detector.features(blank))
-    except InputError:
-        raise
-    except Exception as error:  # A damaged archive fails in many ways.
-        raise InputError(
-            f"{name} is no shot detector. Give network, knn, or a file from "
-            "`c3vision train-shots`."
-        ) from error
+            detector.classify(detector.features(np.zeros(shape, np.uint8)))
     return detector

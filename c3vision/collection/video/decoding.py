@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, dropwhile, islice
@@ -85,6 +86,17 @@ class Video:
         own = self._stream.duration and float(
             self._stream.duration * self._stream.time_base
         )
+        if not own and (
+            tag := re.fullmatch(
+                r"(\d+):(\d+):(\d+\.?\d*)", self._stream.metadata.get("DURATION", "")
+            )
+        ):
+            own = (
+                3600 * int(tag[1])
+                + 60 * int(tag[2])
+                + float(tag[3])
+                - (container.start_time or 0) / av.time_base
+            )
         self.duration: float = own or (container.duration or 0) / av.time_base
         self._knows_duration = bool(own) or len(container.streams) == 1
         self.end, self.has_true_times, self._n_errors = 0.0, True, 0

@@ -11,7 +11,7 @@ from c3vision.collection import images
 from c3vision.collection.embedding import Embedder
 from c3vision.collection.pictures import Read, describe
 from c3vision.collection.sources import File
-from c3vision.collection.video import KEY_FRAME_SIZE, shots
+from c3vision.collection.video import KEY_FRAME_SIZE, shot_id, shots
 from c3vision.collection.video.classifiers import Detector
 from c3vision.collection.video.decoding import Video, open_container
 from c3vision.collection.video.sound import describe_sound
@@ -21,7 +21,11 @@ from c3vision.utils.progress import progress_bar
 
 
 def read_video(
-    embedder: Embedder, detector: Detector, longest: float, file: File, path: Path
+    embedder: Embedder | None,
+    detector: Detector,
+    longest: float,
+    file: File,
+    path: Path,
 ) -> list[Read]:
     """Make a picture of each shot, and of each part of one that is over ``longest`` seconds."""
     try:
@@ -43,7 +47,9 @@ def read_video(
             )
             for at, (shot, frame) in enumerate(zip(found, frames, strict=True)):
                 image = video.picture(frame, KEY_FRAME_SIZE)
-                picture = describe(f"{file.id}#{shot.start:.3f}s", image, embedder)
+                picture = describe(
+                    shot_id(file.id, shot.start, shot.end), image, embedder
+                )
                 sound = None if sounds is None else sounds[at].astype("<f4").tobytes()
                 row = (
                     shot.start,

@@ -66,7 +66,12 @@ def blank_measures(frames: Pixels) -> Floats:
     luma = frames[:, 0, ::2, ::2].astype(np.float32)
     layout = (luma - luma.mean(axis=2, keepdims=True)).reshape(len(frames), -1)
     likeness = _Gram(layout, cosines=True).product(-FLASH_FRAMES - 2, 0)
-    return np.column_stack([_shifted(contrast(frames), 0), likeness])
+    # A slide may have nothing but a heading.
+    heading = frames[:, 0, : HEIGHT // 5, WIDTH // 7 : -(WIDTH // 7)].std(
+        axis=2, dtype=np.float32
+    )
+    spread = np.maximum(contrast(frames), heading.mean(axis=1))
+    return np.column_stack([_shifted(spread, 0), likeness])
 
 
 def histograms(frames: Pixels) -> tuple[Floats, Floats]:

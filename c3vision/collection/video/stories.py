@@ -14,7 +14,7 @@ N_DIMENSIONS = 100
 _LEAST_WORDS, _MOST_NEIGHBOURS = 12, 3
 _KERNEL_SHOTS = 6
 _LEAST_SHOTS, _MOST_SHOTS = 3, 40
-_LEAST_NOVELTY = 0.12
+_LEAST_NOVELTY = 0.25
 # With fewer, the space is learnt from shots, since stories would give it too few dimensions.
 _ENOUGH_STORIES = 2 * N_DIMENSIONS
 _MOST_DOCUMENTS = 20_000
@@ -149,7 +149,7 @@ def _story_starts(vectors: Floats) -> Ints:
     )
     novelty = np.square(change).sum(axis=1) / 2
     novelty[:_LEAST_SHOTS] = novelty[n_shots - _LEAST_SHOTS + 1 :] = 0
-    height = max(_LEAST_NOVELTY, novelty.mean())
+    height = max(_LEAST_NOVELTY, novelty.mean() + 0.5 * novelty.std())
     peaks, _ = signal.find_peaks(novelty, height, distance=_LEAST_SHOTS + 1)
     starts, pending = [], list(zip([0, *peaks], [*peaks, n_shots], strict=True))
     while pending:

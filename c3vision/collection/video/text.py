@@ -2,6 +2,7 @@
 
 import json
 import logging
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,11 +22,12 @@ def update_transcripts(
     database: Database, sources: Sources, videos: list[File]
 ) -> None:
     """Give shots their words, where subtitles are new or have changed."""
+    subtitles_in = cache(transcripts.subtitle_files)
     with progress_bar("Reading subtitles", len(videos), "videos") as bar:
         for file in videos:
             bar.update()
             path = sources.path(file)
-            beside = transcripts.subtitle_files(path)
+            beside = subtitles_in(path.parent).get(path.name, [])
             versions = [
                 [one.name, one.stat().st_size, one.stat().st_mtime_ns] for one in beside
             ]
@@ -49,10 +51,9 @@ def update_transcripts(
             )
             if n_late := sum(cue.start > ends[-1] for cue in cues):
                 logger.warning(
-                    "%d subtitles of %s come after its end. Check that they are its "
-                    "own.",
-                    n_late,
+                    "%s ends before %d of its subtitles. Check that they are its own.",
                     path,
+                    n_late,
                 )
             texts = transcripts.texts_of_shots(
                 cues or transcripts.embedded_subtitles(path), starts, ends

@@ -9,11 +9,12 @@ from c3vision import defaults
 from c3vision.collection.video import classifiers, shots
 from c3vision.collection.video.classifiers import CUT, GRADUAL, UNSURE, Detector
 from c3vision.utils.arrays import Floats, Ints
-from c3vision.utils.errors import InputError
+from c3vision.utils.errors import InputError, listing
 from c3vision.utils.storage import PathLike, check_new_file
 from c3vision.utils.tables import read_table
 
 _N_EPOCHS = 30
+_KINDS = ("", "cut", "fade", "dissolve", "wipe", "gradual", "start")
 # Around a gradual transition that is given by its middle alone, in seconds.
 _SURELY_WITHIN, _PERHAPS_WITHIN = 0.15, 1.0
 
@@ -49,6 +50,10 @@ def train_shots(
         raise InputError(f"There is no detector {detector!r}. Choose network or knn.")
     start: Detector = classifiers.Neighbours({}, lag, kappa, reduction)
     if detector == "network":
+        if start != classifiers.Neighbours({}):
+            raise InputError(
+                "Lag, reduction and kappa are for knn. Add --detector knn."
+            )
         start = classifiers.load_detector(detector)
     paths = list(map(Path, videos))
     check_new_file(Path(out), overwrite, *paths)
@@ -87,6 +92,12 @@ def _read_truth(path: Path) -> tuple[Floats, Floats, list[str]]:
         if "transition" in table.columns
         else [""] * len(starts)
     )
+    for line, kind in zip(table.lines, kinds, strict=True):
+        if kind.casefold() not in _KINDS:
+            raise InputError(
+                f"{path}, line {line}: {kind!r} is no transition. Write one of "
+                f"{listing(_KINDS[1:])}."
+            )
     return (
         starts[1:],
         np.minimum(ends[:-1], starts[1:]),
@@ -104,7 +115,7 @@ def _label(
         )
     labels = np.zeros(len(times), int)
     for start, end, kind in zip(starts, ends, kinds, strict=True):
-        if kind in ("cut", ""):
+        if kind in ("cut", "", "start"):
             labels[np.abs(times - start).argmin()] = CUT
             continue
         distances, half = abs(times - (start + end) / 2), (start - end) / 2

@@ -1,24 +1,29 @@
 """What is said in a video, from subtitles beside it or inside it."""
 
-import glob
 import html
 import re
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 import av
 import numpy as np
-import pysubs2
 
-from c3vision.collection.video import SUFFIXES
+from c3vision.collection.video import is_video
 from c3vision.collection.video.decoding import open_container, seconds_in
 from c3vision.utils.arrays import Floats
 from c3vision.utils.errors import InputError
 from c3vision.utils.tables import read_text
 
 MOST_BYTES = 20_000_000
-_FORMATS = {".srt": "srt", ".vtt": "vtt", ".ass": "ass", ".ssa": "ssa"}
-_LANGUAGE = re.compile(r"(\.[a-z]{2,3}([-_][a-z]{2,4})?)?", re.IGNORECASE)
+_SUFFIXES = (".srt", ".vtt")
+_TIME = r"(?:(\d{1,3}):)?(\d{1,2}):(\d{1,2})(?:[.,:](\d{1,6}))?"
+_TIMING = re.compile(rf"\s*{_TIME}\s*-{{1,2}}\s?>\s*{_TIME}(?:\s.*)?")
+_MARKUP = re.compile(
+    r"</?(?:[ibusc]|font|v|lang|ruby|rt)(?:[ .][^<>]*)?>|<[\d:.]+>|\{\\[^{}]*\}",
+    re.IGNORECASE,
+)
 # A cue belongs to a shot that has this share of it, or of which it covers this share.
 _SHARE = 0.25
 
@@ -32,50 +37,71 @@ class Cue:
     text: str
 
 
-def subtitle_files(video: Path) -> list[Path]:
-    """List the files such as ``a.srt`` or ``a.en.vtt`` that belong to ``a.mp4``."""
-    found = []
-    for path in sorted(video.parent.glob(glob.escape(video.stem) + ".*")):
-        middle = path.name[len(video.stem) : -len(path.suffix)].removeprefix(
-            video.suffix
-        )
-        has_own_video = middle and any(
-            path.with_suffix(one).exists() for one in SUFFIXES
-        )
-        if (
-            path.suffix.lower() in _FORMATS
-            and _LANGUAGE.fullmatch(middle)
-            and not has_own_video
-        ):
-            found.append(path)
+def subtitle_files(folder: Path) -> dict[str, list[Path]]:
+    """List the subtitles of each video: for ``a.mp4``, such as ``a.srt`` or ``a.en.vtt``."""
+    paths, videos, found = (
+        sorted(folder.iterdir()),
+        defaultdict(list),
+        defaultdict(list),
+    )
+    for path in paths:
+        for name in (path.name, path.stem) * is_video(path.name):
+            videos[name.casefold()].append(path.name)
+    for path in paths:
+        if path.suffix.lower() in _SUFFIXES and not path.name.startswith("."):
+            name = path.stem.casefold()
+            while name and name not in videos:
+                name = name.rpartition(".")[0]
+            for video in videos.get(name, []):
+                found[video].append(path)
     return found
 
 
 def read_subtitles(path: Path) -> list[Cue]:
-    """Read SRT, WebVTT or SubStation."""
+    """Read SRT or WebVTT. Libraries for them drop lines that are only a number."""
     if path.stat().st_size > MOST_BYTES:
         raise InputError(
             f"{path} is over {MOST_BYTES // 10**6} MB. Check that it holds subtitles."
         )
-    text = read_text(path)
-    try:
-        events = pysubs2.SSAFile.from_string(text, _FORMATS[path.suffix.lower()])
-    except Exception as error:  # Its parsers let their own errors through.
-        raise InputError(f"{path} cannot be read ({error}). Save it as SRT.") from error
-    # After an empty line, WebVTT has notes and the next cue's name.
-    cues = [
-        Cue(e.start / 1000, e.end / 1000, _plain(e.plaintext.partition("\n\n")[0]))
-        for e in events
-        if not e.is_comment
-    ]
-    if len(cues) < text.count("-->") or (
-        not cues and text.strip() not in ("", "WEBVTT")
-    ):
-        raise InputError(
-            f"{path} has times that cannot be read. Write them as 00:01:02,500 --> "
-            "00:01:04,000."
+    lines = read_text(path).splitlines()
+    timings = {
+        at: match for at, line in enumerate(lines) if (match := _TIMING.fullmatch(line))
+    }
+    for at, line in enumerate(lines):
+        if at not in timings and re.match(r"\s*-?\d[\d:.,\s]*-->", line):
+            raise InputError(
+                f"{path}, line {at + 1} has times that cannot be read. Write them as "
+                "00:01:02,500 --> 00:01:04,000."
+            )
+    is_vtt = "".join(lines[:9]).lstrip().startswith("WEBVTT")
+    if not (timings or is_vtt) and any(map(str.strip, lines)):
+        raise InputError(f"{path} has no line of times. Save it as SRT or WebVTT.")
+    cues: list[Cue] = []
+    before: list[str] = []
+    for at, stop in pairwise([*timings, len(lines)]):
+        body = lines[at + 1 : stop]
+        if is_vtt:  # After an empty line come notes, and the next cue's name.
+            body = list(takewhile(bool, body))
+        elif (
+            stop < len(lines)
+            and (body := "\n".join(body).rstrip().split("\n"))[-1].strip().isdigit()
+        ):
+            body.pop()
+        times = timings[at].groups("0")
+        start, end, said = (
+            _seconds(*times[:4]),
+            _seconds(*times[4:]),
+            list(filter(None, map(_plain, body))),
         )
+        # Rolling captions begin with the line that the cue before ended on.
+        rolls = cues and start <= cues[-1].end + 0.001 and said[:1] == before[-1:]
+        cues.append(Cue(start, max(start, end), " ".join(said[bool(rolls) :])))
+        before = said
     return cues
+
+
+def _seconds(hours: str, minutes: str, seconds: str, fraction: str) -> float:
+    return 3600 * int(hours) + 60 * int(minutes) + float(f"{seconds}.{fraction}")
 
 
 def embedded_subtitles(video: Path) -> list[Cue]:
@@ -122,4 +148,4 @@ def texts_of_shots(cues: list[Cue], starts: Floats, ends: Floats) -> list[str]:
 
 
 def _plain(text: str) -> str:
-    return " ".join(html.unescape(re.sub(r"</?[\w.:]+( [^<>]*)?>", "", text)).split())
+    return " ".join(html.unescape(_MARKUP.sub("", text)).split())

@@ -1,0 +1,143 @@
+"""Regions of the brain, and the voxels of a scan that belong to each."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from c3vision.utils.arrays import Floats, Ints
+from c3vision.utils.errors import InputError, listing, optional_module
+from c3vision.utils.storage import PathLike
+from c3vision.utils.tables import read_table
+
+MOST_REGIONS = 2000
+MOST_VALUES = 2_000_000_000
+
+
+@dataclass(frozen=True)
+class Regions:
+    """Spheres around landmarks, or the parcels of an atlas. Make them with the class methods.
+
+    Attributes
+    ----------
+    names : list of str
+        Of each region.
+    centres : ndarray, shape (n_regions, 3)
+        In the millimetres of the scans' own space.
+    """
+
+    names: list[str]
+    centres: Floats
+    radius: float = 0.0
+    atlas: Any = None
+
+    def __post_init__(self) -> None:
+        if not 2 <= len(self.names) <= MOST_REGIONS:
+            raise InputError(
+                f"There are {len(self.names)} regions. Give 2 to {MOST_REGIONS}."
+            )
+
+    @classmethod
+    def from_landmarks(cls, path: PathLike, radius: float = 5.0) -> "Regions":
+        """Read a table with the columns x, y and z, and perhaps name."""
+        table = read_table(Path(path), ["x", "y", "z"])
+        centres = np.array([table.numbers(axis) for axis in "xyz"]).T
+        for at in np.flatnonzero(~np.isfinite(centres).all(axis=1)):
+            raise InputError(
+                f"{path}, line {table.lines[at]} lacks x, y or z. Fill it in."
+            )
+        given = table.texts("name") if "name" in table.columns else [""] * len(centres)
+        return cls(
+            [name or str(at) for at, name in enumerate(given, 1)], centres, radius
+        )
+
+    @classmethod
+    def from_atlas(cls, path: PathLike) -> "Regions":
+        """Read a NIfTI image in which each region has a whole number, and the rest has 0."""
+        atlas, values = load_image(Path(path))
+        if (
+            values.squeeze().ndim > 3
+            or (values := np.nan_to_num(values.reshape(values.shape[:3]))).min() < 0
+            or (abs(values - values.round()) > 1e-3).any()
+        ):
+            raise InputError(
+                f"{path} is no atlas of labels. Give a 3D image of whole numbers."
+            )
+        voxels = np.argwhere(values := values.round().astype(np.int32))
+        labels, members = np.unique(values[*voxels.T], return_inverse=True)
+        sums = np.array(
+            [np.bincount(members, axis) for axis in _to_world(atlas, voxels).T]
+        ).T
+        numbered = np.zeros_like(values)
+        numbered[*voxels.T] = members + 1
+        image = optional_module("nilearn.image", "brainspace").new_img_like(
+            atlas, numbered
+        )
+        return cls(
+            list(map(str, labels)), sums / np.bincount(members)[:, None], atlas=image
+        )
+
+    def voxels(self, scan: Any) -> list[Ints]:
+        """Give each region's voxels in a scan, as rows of three indices."""
+        shape = scan.shape[:3]
+        if self.atlas is not None:
+            atlas = optional_module("nilearn.image", "brainspace").resample_img(
+                self.atlas, scan.affine, shape, "nearest"
+            )
+            values = np.asarray(atlas.dataobj)
+            inside = np.argwhere(values)
+            return [
+                inside[values[*inside.T] == at + 1] for at in range(len(self.names))
+            ]
+        inverse = np.linalg.inv(scan.affine)
+        reach = np.ceil(self.radius * np.linalg.norm(inverse[:3, :3], axis=1)).astype(
+            int
+        )
+        offsets = np.argwhere(np.ones(2 * reach + 1)) - reach
+        found = []
+        for centre in self.centres:
+            block = np.round(inverse[:3] @ [*centre, 1]).astype(int) + offsets
+            # The nearest voxel always counts, however coarse the scan is.
+            near = (
+                np.linalg.norm(_to_world(scan, block) - centre, axis=1) <= self.radius
+            ) | ~offsets.any(axis=1)
+            found.append(block[near & ((block >= 0) & (block < shape)).all(axis=1)])
+        return found
+
+    def series(self, scan: Any, values: Floats, source: Path) -> list[Floats]:
+        """Give each region's voxels that have a signal, of shape ``(n_volumes, n_voxels)``."""
+        every = [values[*voxels.T].T.astype(float) for voxels in self.voxels(scan)]
+        live = [
+            one[:, np.isfinite(one).all(axis=0) & (one != one[0]).any(axis=0)]
+            for one in every
+        ]
+        if empty := [
+            name for name, one in zip(self.names, live, strict=True) if not one.size
+        ]:
+            raise InputError(
+                f"The regions {listing(empty, 20)} lie outside the image in {source}, "
+                "or where it has no signal. Check that they are in its space, or "
+                "leave them out."
+            )
+        return live
+
+
+def load_image(path: Path) -> tuple[Any, Floats]:
+    """Read a NIfTI image, and its values."""
+    nibabel = optional_module("nibabel", "brainspace")
+    try:
+        image = nibabel.load(path)
+        if np.prod(image.shape, dtype=float) <= MOST_VALUES:
+            return image, np.asarray(image.dataobj)
+    except Exception as error:  # Damaged files raise many kinds of error in NiBabel.
+        raise InputError(
+            f"{path} cannot be read as NIfTI ({error}). Check the file."
+        ) from error
+    raise InputError(
+        f"{path} has over {MOST_VALUES:,} values. Resample it, or split the run."
+    )
+
+
+def _to_world(image: Any, voxels: Ints) -> Floats:
+    return np.asarray(voxels @ image.affine[:3, :3].T + image.affine[:3, 3])

@@ -1,0 +1,245 @@
+"""One run in the scanner: its regions' signals, cut into the shots that were shown."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from c3vision.brainspace.connectivity import LEAST_VOLUMES
+from c3vision.brainspace.regions import Regions, load_image
+from c3vision.utils.arrays import Floats, unit
+from c3vision.utils.errors import InputError, listing
+from c3vision.utils.storage import PathLike
+from c3vision.utils.tables import is_missing, read_table, read_text, read_wide_table
+
+LAG = 4.5
+_ITEM_COLUMNS = ("item", "stim_file")
+_CLASS_COLUMNS = ("trial_type", "category", "class")
+_USUAL_CONFOUNDS = re.compile(r"(trans|rot)_[xyz]|csf|white_matter")
+# What fMRIPrep adds to the name of a run, which its events and confounds do not have.
+_DERIVED = re.compile(r"_(space|res|desc|den)-[^_]+|_(bold|timeseries)$")
+_DRIFT_SECONDS = 128
+
+
+@dataclass(frozen=True)
+class Viewing:
+    """One showing of an item, with signals of shape ``(n_volumes, n_regions)``."""
+
+    item: str
+    category: str
+    signals: Floats
+
+
+@dataclass(frozen=True)
+class Run:
+    """The files of one run. Those that are not given are sought beside it, by BIDS names.
+
+    Parameters
+    ----------
+    path : path-like
+        A 4D NIfTI image; or regions' time series, as a table or .npy with a row for each
+        volume.
+    regions : Regions | None
+        Needed for NIfTI.
+    events : path-like | None
+        A table with ``onset``, ``duration``, ``trial_type``, and ``item`` or ``stim_file``.
+    confounds : path-like | None
+        A table with a row for each volume. Of fMRIPrep's, the motion, CSF and white
+        matter are used; of any other, all columns.
+    tr : float | None
+        Seconds between volumes, if neither a JSON side file nor the header says.
+    lag : float
+        Seconds by which the haemodynamic response follows the events.
+    """
+
+    path: PathLike
+    regions: Regions | None = None
+    events: PathLike | None = None
+    confounds: PathLike | None = None
+    tr: float | None = None
+    lag: float = LAG
+
+    def viewings(self) -> list[Viewing]:
+        """Cut the signals into the events."""
+        events = self.events or self._beside("events.tsv", "events.csv")
+        if not events:
+            raise InputError(
+                f"There is no {self._stem}_events.tsv beside {self.path}. Give "
+                "--events."
+            )
+        table = read_table(Path(events), ["onset", "duration", _CLASS_COLUMNS])
+        signals, tr = self.signals()
+        categories, items = (
+            next((table.texts(name) for name in names if name in table.columns), None)
+            for names in (_CLASS_COLUMNS, _ITEM_COLUMNS)
+        )
+        viewings, late, short = [], [], []
+        times = zip(
+            table.lines, table.numbers("onset"), table.numbers("duration"), strict=True
+        )
+        for at, (line, onset, duration) in enumerate(times):
+            item, category = items[at] if items else "", (categories or [])[at]
+            if items and is_missing(item):  # Rest, or a key press.
+                continue
+            if not (onset >= 0 and duration >= 0) or is_missing(category):
+                raise InputError(
+                    f"{events}, line {line} needs an onset and a duration from 0 up, "
+                    "and a trial_type."
+                )
+            volumes = np.ceil(
+                (np.array([onset, onset + duration]) + self.lag) / tr - 1e-6
+            )
+            first, stop = volumes.clip(0, len(signals)).astype(int)
+            if onset + duration > (len(signals) + 1) * tr:
+                late.append(f"{item or category} (line {line})")
+            elif stop - first < LEAST_VOLUMES:
+                short.append(f"{item or category} (line {line})")
+            viewings.append(
+                Viewing(
+                    item.replace("\\", "/"), category.casefold(), signals[first:stop]
+                )
+            )
+        if late:
+            raise InputError(
+                f"In {events}, {listing(late)} go past the end of the scan at "
+                f"{len(signals) * tr:g} s. Check that the times are in seconds and "
+                "the TR is right, or leave them out."
+            )
+        if short:
+            raise InputError(
+                f"In {events}, {listing(short)} have under {LEAST_VOLUMES} volumes of "
+                f"{tr:g} s, too few for a correlation. Leave them out."
+            )
+        return viewings
+
+    def signals(self) -> tuple[Floats, float]:
+        """Give the regions' cleaned signals, of shape ``(n_volumes, n_regions)``, and the TR."""
+        path, header = Path(self.path), None
+        if path.name.lower().endswith((".nii", ".nii.gz")):
+            if self.regions is None:
+                raise InputError(f"{path} needs regions. Give --landmarks or --atlas.")
+            scan, values = load_image(path)
+            if values.ndim != 4:
+                raise InputError(
+                    f"{path} is a single volume. Give the whole run, as a 4D image."
+                )
+            voxels, header = self.regions.series(scan, values, path), scan.header
+        else:
+            voxels = list(self._ready_series(path).T[..., None])
+        tr = self._tr(header)
+        nuisance = self._nuisance(len(voxels[0]), tr)
+        cleaned = (one - nuisance @ (nuisance.T @ one) for one in voxels)
+        return np.column_stack(list(map(_first_component, cleaned))), tr
+
+    @property
+    def _stem(self) -> str:
+        return _DERIVED.sub("", self._name)
+
+    @property
+    def _name(self) -> str:
+        return Path(Path(self.path).name.removesuffix(".gz")).stem
+
+    def _beside(self, *endings: str) -> Path | None:
+        names = (
+            f"{stem}_{ending}"
+            for stem in (self._stem, self._name)
+            for ending in endings
+        )
+        return next(filter(Path.is_file, map(Path(self.path).with_name, names)), None)
+
+    def _ready_series(self, path: Path) -> Floats:
+        if path.suffix.lower() == ".npy":
+            try:
+                series = np.load(path).astype(float)
+            except (ValueError, EOFError, AttributeError) as error:
+                raise InputError(
+                    f"{path} holds no array of numbers. Write it with numpy.save."
+                ) from error
+            names = (
+                list(map(str, range(1, series.shape[-1] + 1))) if series.ndim else []
+            )
+        else:
+            columns = read_wide_table(path)
+            names, series = list(columns), np.array(list(columns.values())).T
+        if (
+            series.ndim != 2
+            or not len(series)
+            or (self.regions and len(self.regions.names) != len(names))
+        ):
+            raise InputError(
+                f"{path} has the shape {series.shape}. Give a row for each volume and "
+                "a column for each region."
+            )
+        if bad := [
+            n
+            for n, one in zip(names, series.T, strict=True)
+            if not (np.isfinite(one).all() and np.ptp(one))
+        ]:
+            raise InputError(
+                f"In {path}, the regions {listing(bad)} are flat or have gaps. Leave "
+                "them out."
+            )
+        return np.asarray(series)
+
+    def _tr(self, header: Any) -> float:
+        side_file, tr = Path(self.path).with_name(f"{self._name}.json"), self.tr
+        if tr is None and side_file.is_file():
+            try:
+                tr = (
+                    float(json.loads(read_text(side_file)).get("RepetitionTime", 0))
+                    or None
+                )
+            except (ValueError, TypeError, AttributeError) as error:
+                raise InputError(
+                    f"{side_file} cannot be read ({error}). Correct it, or give --tr."
+                ) from error
+        if tr is None and header is not None:
+            tr = float(header.get_zooms()[3]) * {"sec": 1, "msec": 1e-3}.get(
+                header.get_xyzt_units()[1], 0
+            )
+        if not (tr and 0.05 <= tr <= 20):
+            raise InputError(
+                f"The time between the volumes of {self.path} is not known in "
+                "seconds. Give --tr."
+            )
+        return tr
+
+    def _nuisance(self, n_volumes: int, tr: float) -> Floats:
+        """Give an orthonormal basis of the mean, the trend, slow drifts and the confounds."""
+        times = (np.arange(n_volumes) + 0.5) / n_volumes
+        orders = np.arange(int(2 * n_volumes * tr / _DRIFT_SECONDS) + 1)
+        columns = [times, *np.cos(np.pi * orders[:, None] * times)]
+        if path := self.confounds or self._beside(
+            "desc-confounds_timeseries.tsv", "desc-confounds_regressors.tsv"
+        ):
+            given = read_wide_table(Path(path))
+            usual = [
+                values
+                for name, values in given.items()
+                if _USUAL_CONFOUNDS.fullmatch(name)
+            ]
+            confounds = np.nan_to_num(
+                np.array(usual if "trans_x" in given else list(given.values()))
+            )
+            if confounds.shape[1] != n_volumes:
+                raise InputError(
+                    f"{path} has {confounds.shape[1]} rows, and {self.path} has "
+                    f"{n_volumes} volumes. Give its own confounds."
+                )
+            columns += list(unit(confounds - confounds.mean(axis=1, keepdims=True)))
+        basis, strengths, _ = np.linalg.svd(np.transpose(columns), full_matrices=False)
+        return np.asarray(basis[:, strengths > 1e-8 * strengths[0]])
+
+
+def _first_component(voxels: Floats) -> Floats:
+    """Give the first principal component, signed like the mean so that correlations are too."""
+    if voxels.shape[1] > len(voxels):
+        component = np.linalg.eigh(voxels @ voxels.T)[1][:, -1]
+    else:
+        component = unit(voxels @ np.linalg.eigh(voxels.T @ voxels)[1][:, -1])
+    return np.asarray(
+        component * np.copysign(len(voxels) ** 0.5, component @ voxels.sum(axis=1))
+    )

@@ -1,0 +1,237 @@
+"""Learning the brain imaging space, and placing a collection in it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+
+from c3vision.brainspace.connectivity import PearsonConnectivity
+from c3vision.brainspace.runs import Run, Viewing
+from c3vision.brainspace.selection import AnovaCFS
+from c3vision.brainspace.twin_gp import TwinGP
+from c3vision.collection import sift
+from c3vision.collection.building import derive
+from c3vision.collection.store import Collection
+from c3vision.utils.archives import read_archive, write_archive
+from c3vision.utils.arrays import Floats, Ints, unit
+from c3vision.utils.errors import InputError, listing
+from c3vision.utils.progress import progress_bar
+from c3vision.utils.storage import PathLike, check_new_folder
+
+FORMAT_VERSION = 1
+VISUALS = ("embedding", "sift")
+MOST_ITEMS = 5000
+_N_FOLDS, _N_NEIGHBOURS, _LEAST_PER_CLASS = 5, 3, 3
+_ITEMS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True)
+class BrainSpace:
+    """The connections that tell categories apart, and a map to them from how items look.
+
+    Attributes
+    ----------
+    looks : ndarray, shape (n_viewed, n_visual)
+        The visual features of the items that were viewed.
+    responses : ndarray, shape (n_viewed, n_connections)
+        Their selected correlations.
+    pairs : ndarray, shape (n_connections, 2)
+        The regions of each connection, counted from 0.
+    centres : ndarray, shape (n_regions, 3)
+        In millimetres; NaN if they are not known.
+    vocabulary : ndarray, shape (n_words, 128)
+        The visual words, if the features are SIFT's.
+    about : dict
+        The kind of ``visual`` features, the regions' ``names``, and what `summary` says.
+    """
+
+    looks: Floats
+    responses: Floats
+    pairs: Ints
+    centres: Floats
+    vocabulary: Floats
+    about: dict[str, Any]
+
+    @classmethod
+    def fit(
+        cls, collection: Collection, runs: Sequence[Run], visual: str | None = None
+    ) -> "BrainSpace":
+        """Learn from runs in which some of a collection's items were viewed.
+
+        Parameters
+        ----------
+        collection : Collection
+            Has the viewed items.
+        runs : sequence of Run
+            Of one person or several. The correlations of an item that is repeated are averaged.
+        visual : str | None
+            ``embedding`` or ``sift``; by default, what the collection was indexed with.
+        """
+        visual = visual or ("sift" if collection.kind == "sift" else "embedding")
+        if visual not in VISUALS:
+            raise InputError(
+                f"There are no visual features {visual!r}. Choose "
+                f"{' or '.join(VISUALS)}."
+            )
+        by_item = _gather(collection, runs)
+        categories = np.array([viewings[0].category for viewings in by_item.values()])
+        correlations = np.array(
+            [_mean_correlations(viewings) for viewings in by_item.values()]
+        )
+        selector = AnovaCFS().fit(correlations, categories)
+        n_regions, regions = (
+            next(iter(by_item.values()))[0].signals.shape[1],
+            runs[0].regions,
+        )
+        vocabulary = (
+            sift.learn_words(collection.thumbnail_jpegs, collection.ids)
+            if visual == "sift"
+            else np.zeros((0, 128))
+        )
+        about = {
+            "visual": visual if visual == "sift" else collection.feature_source,
+            "names": regions.names
+            if regions
+            else list(map(str, range(1, n_regions + 1))),
+            "n_relevant": int(np.count_nonzero(selector.pvalues_ < selector.alpha)),
+            "accuracy": _accuracy(correlations, categories),
+            "chance": float(
+                np.unique(categories, return_counts=True)[1].max() / len(categories)
+            ),
+        }
+        return cls(
+            _looks(collection, collection.rows(by_item), vocabulary),
+            correlations[:, selector.selected_],
+            np.transpose(np.triu_indices(n_regions, 1))[selector.selected_],
+            regions.centres if regions else np.full((n_regions, 3), np.nan),
+            vocabulary,
+            about,
+        )
+
+    def apply(self, collection: Collection, out: PathLike) -> Collection:
+        """Make a collection of the same items, whose features are the predicted connections."""
+        if self.about["visual"] not in ("sift", collection.feature_source):
+            raise InputError(
+                f"{collection.path} has other features than this space was fitted on. "
+                "Index it in the same way, or fit with --visual sift."
+            )
+        check_new_folder(Path(out))
+        regressor, parts = TwinGP().fit(self.looks, self.responses), []
+        with progress_bar("Mapping", len(collection), "items") as bar:
+            for start in range(0, len(collection), _ITEMS_AT_ONCE):
+                rows = np.arange(start, min(start + _ITEMS_AT_ONCE, len(collection)))
+                parts.append(
+                    regressor.predict(_looks(collection, rows, self.vocabulary))
+                )
+                bar.update(len(rows))
+        return derive(
+            collection, Path(out), np.vstack(parts, dtype=np.float32), "brain space"
+        )
+
+    def summary(self) -> str:
+        """Say what was selected, and whether the brain's responses tell the categories apart."""
+        about, n_regions = self.about, len(self.centres)
+        n_pairs = n_regions * (n_regions - 1) // 2
+        text = (
+            f"Of {n_pairs:,} connections, {about['n_relevant']:,} passed the ANOVA "
+            f"(about {n_pairs * AnovaCFS().alpha:,.0f} would by chance), and "
+            f"{len(self.pairs)} were selected. They tell the category of "
+            f"{about['accuracy']:.0%} of held-out items; guessing gives "
+            f"{about['chance']:.0%}."
+        )
+        margin = 2 * np.sqrt(about["chance"] * (1 - about["chance"]) / len(self.looks))
+        if about["accuracy"] < about["chance"] + margin:
+            text += " That is no better than chance: the space may mean nothing. Scan more items."
+        return text
+
+    def save(self, path: PathLike) -> None:
+        """Write arrays and JSON."""
+        arrays = {name: value for name, value in vars(self).items() if name != "about"}
+        write_archive(Path(path), FORMAT_VERSION, self.about, arrays)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "BrainSpace":
+        """Read what `save` wrote."""
+        with read_archive(
+            Path(path), FORMAT_VERSION, "brain space", "`c3vision brainspace fit`"
+        ) as (about, arrays):
+            space = cls(**arrays, about=about)
+            TwinGP().fit(space.looks, space.responses)
+            space.summary()
+        return space
+
+
+def _gather(collection: Collection, runs: Sequence[Run]) -> dict[str, list[Viewing]]:
+    by_item, widths = defaultdict(list), {}
+    with progress_bar("Reading runs", len(runs), "runs") as bar:
+        for run in runs:
+            viewings = run.viewings()
+            if not all(one.item for one in viewings) or not viewings:
+                raise InputError(
+                    f"The events of {run.path} do not say what was shown. Add a "
+                    f"column item, with ids of {collection.path}."
+                )
+            widths[viewings[0].signals.shape[1]] = run.path
+            for one in viewings:
+                by_item[one.item].append(one)
+            bar.update()
+    if len(widths) > 1:
+        raise InputError(
+            f"The runs {listing(widths.values())} have {listing(widths)} regions. "
+            "Give all the same."
+        )
+    collection.rows(by_item)
+    if torn := [
+        item
+        for item, some in by_item.items()
+        if len({one.category for one in some}) > 1
+    ]:
+        raise InputError(
+            f"The events give {listing(torn)} more than one trial_type. Keep one for "
+            "each item."
+        )
+    names, counts = np.unique(
+        [some[0].category for some in by_item.values()], return_counts=True
+    )
+    if len(names) < 2 or counts.min() < _LEAST_PER_CLASS or len(by_item) > MOST_ITEMS:
+        found = listing(
+            f"{count} of {name}" for name, count in zip(names, counts, strict=True)
+        )
+        raise InputError(
+            f"The viewed items are {found}. Give at least {_LEAST_PER_CLASS} each of "
+            f"two trial types, and at most {MOST_ITEMS} in all."
+        )
+    return by_item
+
+
+def _mean_correlations(viewings: list[Viewing]) -> Floats:
+    correlations = PearsonConnectivity().transform([one.signals for one in viewings])
+    return np.asarray(
+        np.tanh(np.arctanh(correlations.clip(-0.999999, 0.999999)).mean(axis=0)),
+        np.float32,
+    )
+
+
+def _accuracy(correlations: Floats, categories: Any) -> float:
+    """Cross-validate, with the selection inside each fold."""
+    n_folds = min(_N_FOLDS, np.unique(categories, return_counts=True)[1].min())
+    pipeline = make_pipeline(AnovaCFS(), KNeighborsClassifier(_N_NEIGHBOURS))
+    return float(
+        cross_val_score(
+            pipeline, correlations, categories, cv=StratifiedKFold(n_folds)
+        ).mean()
+    )
+
+
+def _looks(collection: Collection, rows: Ints, vocabulary: Floats) -> Floats:
+    if len(vocabulary):
+        return sift.count_words(
+            collection.thumbnail_jpegs, collection.ids_at(rows), vocabulary
+        )
+    return unit(collection.source_features(rows))

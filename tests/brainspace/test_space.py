@@ -1,0 +1,156 @@
+import shutil
+
+import nibabel
+import numpy as np
+import pytest
+from clips import write_news
+from support import refusal, run
+
+import c3vision
+from c3vision.brainspace import BrainSpace, Regions, Run
+from c3vision.simulation.scanner import simulate_run
+
+
+@pytest.fixture(scope="module")
+def collection(chips, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("three kinds")
+    for name in "boats", "tanks", "airplanes":
+        shutil.copytree(chips / name, folder / "pictures" / name)
+    return c3vision.index(folder / "pictures", folder / "c")
+
+
+@pytest.fixture(scope="module")
+def scanned(collection, tmp_path_factory):
+    items = [
+        i
+        for name in ("boats", "tanks", "airplanes")
+        for i in collection.in_folders([name])[:5]
+    ]
+    categories = [item.split("/")[0] for item in items]
+    return simulate_run(tmp_path_factory.mktemp("scan"), items, categories, 24, 2, 60)
+
+
+def test_the_whole_path(collection, scanned, tmp_path):
+    model = tmp_path / "model.npz"
+    printed = run(
+        "brainspace",
+        "fit",
+        collection.path,
+        scanned.run,
+        "--landmarks",
+        scanned.landmarks,
+        "--out",
+        model,
+    )
+    assert "no better than chance" not in printed
+    assert (tmp_path / "model-connections.png").stat().st_size > 20_000
+    planted, selected = (
+        set(map(tuple, pairs))
+        for pairs in (scanned.pairs, BrainSpace.load(model).pairs)
+    )
+    assert len(selected & planted) >= max(3, len(selected) - 1)
+    run(
+        "brainspace",
+        "apply",
+        collection.path,
+        "--model",
+        model,
+        "--out",
+        tmp_path / "b",
+    )
+    placed = c3vision.Collection.open(tmp_path / "b")
+    assert placed.items[3] == collection.items[3]
+    assert placed.thumbnail(placed.ids[3]) == collection.thumbnail(placed.ids[3])
+    example = collection.in_folders(["tanks"])[-1]
+    assert "Precision at 4: 1.00" in run(
+        "brainspace", "query", placed.path, example, "--top", 4
+    )
+    assert len(c3vision.Search(placed).next_block(10)) == 10
+
+
+def test_sift_needs_no_network_and_shots_keep_their_words(tmp_path):
+    video = write_news(tmp_path)
+    shots = c3vision.index(
+        video, tmp_path / "c", visual="sift", weights=str(tmp_path / "none")
+    )
+    assert shots.features.shape == (24, 65)
+    shots.thumbnail(shots.ids[5]).save(tmp_path / "a.png")
+    assert c3vision.Finder(shots).query(images=tmp_path / "a.png").rows[0] == 5
+    made = simulate_run(tmp_path, shots.ids[:8], ["a", "b"] * 4, 10, 1)
+    space = BrainSpace.fit(
+        shots, [Run(made.run, Regions.from_landmarks(made.landmarks))]
+    )
+    placed = space.apply(shots, tmp_path / "b")
+    assert c3vision.Finder(placed).query("zeppelin", mode="exact").rows[0] == 12
+
+
+def test_an_atlas_landmarks_and_ready_series_agree(scanned, tmp_path):
+    regions, scan = Regions.from_landmarks(scanned.landmarks), nibabel.load(scanned.run)
+    signals, tr = Run(scanned.run, regions).signals()
+    # The drift and the confound, which all regions share, are gone.
+    assert abs(np.median(np.corrcoef(signals.T))) < 0.05
+    labels = np.zeros(scan.shape[:3], np.int16)
+    for at, voxels in enumerate(regions.voxels(scan)):
+        labels[*voxels.T] = 10 * (at + 1)
+    nibabel.Nifti1Image(labels, scan.affine).slicer[::-1].to_filename(
+        tmp_path / "atlas.nii.gz"
+    )
+    atlas = Regions.from_atlas(tmp_path / "atlas.nii.gz")
+    np.testing.assert_allclose(atlas.centres, regions.centres)
+    np.testing.assert_allclose(Run(scanned.run, atlas).signals()[0], signals, atol=1e-8)
+    np.save(tmp_path / "a.npy", signals)
+    np.savetxt(tmp_path / "a.txt", signals)
+    np.savetxt(
+        tmp_path / "a.csv",
+        signals,
+        delimiter=",",
+        header=",".join(map(str, range(24))),
+        comments="",
+    )
+    for name in "a.npy", "a.txt", "a.csv":
+        np.testing.assert_allclose(
+            Run(tmp_path / name, tr=tr).signals()[0], signals, atol=1e-8
+        )
+    with pytest.raises(c3vision.C3VisionError, match="--tr"):
+        Run(tmp_path / "a.npy").signals()
+
+
+def test_the_lag_shifts_the_volumes(scanned):
+    viewed = Run(scanned.run, Regions.from_landmarks(scanned.landmarks), lag=6)
+    np.testing.assert_array_equal(
+        viewed.viewings()[1].signals, viewed.signals()[0][64:124]
+    )
+
+
+@pytest.mark.parametrize(
+    ("option", "text", "named"),
+    [
+        (
+            "--events",
+            "onset,duration,trial_type,item\n0,60,a,x.jpg\n60,3,a,brief.jpg",
+            "brief.jpg (line 3) have under 5",
+        ),
+        (
+            "--events",
+            "onset,duration,trial_type,item\n1340,60,a,late.jpg",
+            "late.jpg (line 2) go past the end",
+        ),
+        ("--events", "onset,duration,trial_type\n0,60,a", "Add a column item"),
+        (
+            "--landmarks",
+            "name,x,y,z\nmoon,900,0,0\nair,-66,-103,-48",
+            "regions moon, air lie outside",
+        ),
+        ("--confounds", "a\n1\n2", "has 2 rows"),
+    ],
+)
+def test_refusals_name_the_cause(collection, scanned, tmp_path, option, text, named):
+    (tmp_path / "a.csv").write_text(text)
+    options = {
+        "--landmarks": scanned.landmarks,
+        option: tmp_path / "a.csv",
+        "--out": tmp_path / "m",
+    }
+    assert named in refusal(
+        "brainspace", "fit", collection.path, scanned.run, *sum(options.items(), ())
+    )
