@@ -14,6 +14,7 @@ app = typer.Typer(
     help="Rank an image database from the EEG of a person who watches it flash by.",
     no_args_is_help=True,
     add_completion=False,
+    context_settings={"max_content_width": 110, "help_option_names": ["-h", "--help"]},
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )

@@ -11,7 +11,7 @@ import filelock
 import numpy as np
 from scipy import sparse
 
-from c3vision.collection import store
+from c3vision.collection import schema, store
 from c3vision.collection.groups import find_groups
 from c3vision.collection.items import Parts
 from c3vision.collection.neighbours import find_neighbours, normalise, similarity_graph
@@ -43,7 +43,7 @@ class Contents:
         Further arrays to store, by name.
     """
 
-    rows: store.Rows
+    rows: schema.Rows
     features: Floats
     files: list[str] = field(default_factory=list)
     parts: Parts | None = None
@@ -52,7 +52,7 @@ class Contents:
 
 def check_destination(folder: Path) -> None:
     """Refuse a folder that holds anything but a collection."""
-    if not (folder / store.DATABASE).exists():
+    if not (folder / schema.DATABASE).exists():
         check_new_folder(folder)
 
 
@@ -65,9 +65,9 @@ def building(folder: Path) -> Iterator[Database]:
             filelock.FileLock(folder / _LOCK, timeout=0),
             closing(
                 Database.open_or_create(
-                    folder / store.DATABASE,
-                    store.FORMAT_VERSION,
-                    store.SCHEMA,
+                    folder / schema.DATABASE,
+                    schema.FORMAT_VERSION,
+                    schema.SCHEMA,
                     key=secrets.token_hex(16),
                 )
             ) as database,
@@ -88,10 +88,10 @@ def publish(database: Database, folder: Path, contents: Contents) -> None:
     if contents.parts is not None:
         arrays["parts"] = contents.parts
         graph = graph.maximum(_next_shots(contents.parts))
-    arrays |= {f"graph-{part}": getattr(graph, part) for part in store.GRAPH_PARTS}
+    arrays |= {f"graph-{part}": getattr(graph, part) for part in schema.GRAPH_PARTS}
     arrays |= {f"groups-{part}": a for part, a in vars(find_groups(graph)).items()}
     for name, array in arrays.items():
-        with replacing(store.array_path(folder, name, generation)) as scratch:
+        with replacing(schema.array_path(folder, name, generation)) as scratch:
             np.save(scratch, array)
     database.execute("DELETE FROM items")
     database.executemany("INSERT INTO items (id, root) VALUES (?, ?)", contents.rows)
@@ -109,7 +109,7 @@ def derive(
         for name in _OF_THE_ITEMS
         if source.array(name) is not None
     }
-    rows: store.Rows = list(zip(source.ids, source.root_numbers, strict=True))
+    rows: schema.Rows = list(zip(source.ids, source.root_numbers, strict=True))
     with building(folder) as database:
         source.copy_into(database, folder)
         with database:

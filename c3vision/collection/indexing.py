@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from c3vision import defaults
-from c3vision.collection import images, scenes, store, video
+from c3vision.collection import images, scenes, schema, store, video
 from c3vision.collection.building import Contents, building, check_destination, publish
 from c3vision.collection.embedding import Embedder
 from c3vision.collection.features import read_features
@@ -127,7 +127,7 @@ def index(
                 kind=kind,
                 cutting=cutting,
                 sources=list(map(str, given)),
-                roots=[store.place_root(root, folder) for root in found.roots],
+                roots=[schema.place_root(root, folder) for root in found.roots],
                 embedder=embedder and embedder.name,
                 weights=embedder and embedder.weights,
             )
@@ -187,7 +187,7 @@ def _keep_described(found: Sources, ids: list[str]) -> None:
     found.files = {item: found.files[item] for item in ids}
 
 
-def _select(ids: list[str], features: Floats, rows: store.Rows) -> Floats:
+def _select(ids: list[str], features: Floats, rows: schema.Rows) -> Floats:
     if len(rows) == len(ids):
         return features
     return features[np.isin(ids, [item for item, _ in rows])]
@@ -239,7 +239,7 @@ def _report_skipped(folder: Path, skipped: dict[str, str], n_items: int) -> None
     logger.warning("Skipped %s. All are listed in %s.", examples, folder / SKIPPED)
 
 
-def _differs(database: Database, rows: store.Rows) -> bool:
+def _differs(database: Database, rows: schema.Rows) -> bool:
     stored = database.execute("SELECT id, root FROM items ORDER BY row").fetchall()
     return bool(database.properties().get("stale")) or stored != rows
 
@@ -248,4 +248,4 @@ def _forget_other_files(database: Database, found: Sources) -> None:
     """Keep no thumbnail of a picture that was deleted."""
     stored = {item for (item,) in database.execute("SELECT id FROM files")}
     for file in stored.difference(file.id for file in found.readable):
-        store.forget_file(database, file)
+        schema.forget_file(database, file)

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from c3vision import defaults
-from c3vision.collection import images, store, video
+from c3vision.collection import images, schema, video
 from c3vision.collection.building import Contents
 from c3vision.collection.embedding import Embedder
 from c3vision.collection.items import PART, WHOLE
@@ -86,7 +86,7 @@ class PictureIndexer:
             update_transcripts(database, self.sources, videos)
         return sum(file.id not in self.sources.skipped for file in changed)
 
-    def rows(self, database: Database) -> store.Rows:
+    def rows(self, database: Database) -> schema.Rows:
         """List the items that the collection should have."""
         return [(item, file.root) for file, item, _ in self._items(database)]
 
@@ -95,11 +95,11 @@ class PictureIndexer:
         rows, arrays = self.rows(database), {}
         ids = [item for item, _ in rows]
         if self.embedder:
-            features = store.read_embeddings(database, ids)
+            features = schema.read_embeddings(database, ids)
         else:
             from c3vision.collection import sift
 
-            thumbnails = partial(store.read_column, database, "thumbnail")
+            thumbnails = partial(schema.read_column, database, "thumbnail")
             arrays["words"] = sift.learn_words(thumbnails, ids)
             features = sift.count_words(thumbnails, ids, arrays["words"])
         videos = {
@@ -172,8 +172,8 @@ class PictureIndexer:
         if isinstance(read.result, InputError):
             self.sources.skipped[file.id] = str(read.result)
             return
-        store.forget_file(database, file.id)
-        store.remember_file(
+        schema.forget_file(database, file.id)
+        schema.remember_file(
             database,
             file.id,
             file.bytes,

@@ -1,9 +1,8 @@
-"""A collection as it lies on disk. docs/formats.md describes the files."""
+"""An indexed collection, opened for reading."""
 
 import hashlib
 import io
 import json
-import os
 from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import fields
@@ -16,7 +15,16 @@ from scipy import sparse
 
 from c3vision.collection.groups import Groups
 from c3vision.collection.items import PART, WHOLE, Box, Item, Items, Parts
-from c3vision.collection.video.words import TOKENIZER
+from c3vision.collection.schema import (
+    DATABASE,
+    FORMAT_VERSION,
+    GRAPH_PARTS,
+    SHOWN_TABLES,
+    array_path,
+    place_root,
+    read_column,
+    read_embeddings,
+)
 from c3vision.utils.arrays import Floats, Ints, Pixels
 from c3vision.utils.errors import InputError, listing
 from c3vision.utils.storage import Database, PathLike
@@ -26,41 +34,6 @@ if TYPE_CHECKING:
 
     from c3vision.collection.embedding import Embedder
     from c3vision.collection.scenes.scene import Scene
-
-FORMAT_VERSION = 1
-DATABASE = "collection.sqlite"
-GRAPH_PARTS = ("data", "indices", "indptr")
-SCHEMA = f"""
-CREATE TABLE items (row INTEGER PRIMARY KEY, id TEXT NOT NULL, root INTEGER);
-CREATE TABLE files (
-    id TEXT PRIMARY KEY, bytes INTEGER, modified INTEGER, recipe TEXT, details TEXT
-);
-CREATE TABLE pictures (id TEXT PRIMARY KEY, file TEXT, embedding BLOB, thumbnail BLOB);
-CREATE INDEX pictures_by_file ON pictures (file);
-CREATE TABLE shots (
-    id TEXT PRIMARY KEY, file TEXT, start REAL, end REAL, key REAL, transition TEXT,
-    frame BLOB, sound BLOB
-);
-CREATE INDEX shots_by_file ON shots (file, start);
-CREATE TABLE transcripts (id TEXT PRIMARY KEY, file TEXT, text TEXT);
-CREATE INDEX transcripts_by_file ON transcripts (file);
-CREATE VIRTUAL TABLE spoken USING fts5(text, content='', tokenize="{TOKENIZER}");
-CREATE TABLE terms (number INTEGER PRIMARY KEY, stem TEXT UNIQUE, word TEXT);
-CREATE TABLE tiles (
-    file TEXT, row INTEGER, col INTEGER, has_data BLOB, tokens BLOB,
-    PRIMARY KEY (file, row, col)
-);
-CREATE TABLE overviews (
-    file TEXT, level INTEGER, x INTEGER, y INTEGER, width INTEGER, height INTEGER,
-    jpeg BLOB, PRIMARY KEY (file, level, y, x)
-);
-"""
-# What a collection that is made from another needs of it, and what only indexing does.
-_SHOWN_TABLES = ("pictures", "overviews", "shots", "transcripts")
-_TABLES_BY_FILE = (*_SHOWN_TABLES, "tiles")
-
-#: Each item's id, and the number of its source folder.
-Rows = list[tuple[str, int | None]]
 
 
 class Collection:
@@ -294,7 +267,7 @@ class Collection:
         """Give a new collection in ``folder`` what it needs to show these items."""
         database.execute("ATTACH ? AS other", [str(self.path / DATABASE)])
         with database:
-            for table in "files", "terms", *_SHOWN_TABLES:
+            for table in "files", "terms", *SHOWN_TABLES:
                 database.execute(f"INSERT INTO {table} SELECT * FROM other.{table}")
             database.execute(
                 "INSERT INTO spoken (rowid, text) SELECT row - 1, text FROM "
@@ -450,48 +423,3 @@ class Collection:
                 f"{path} is missing or damaged. Run `c3vision index` again with "
                 "--overwrite to rebuild it."
             ) from error
-
-
-def place_root(root: Path, folder: Path) -> dict[str, str]:
-    """Describe a source folder so that it is found if it moves with the collection."""
-    same_drive = root.anchor == folder.resolve().anchor
-    relative = Path(os.path.relpath(root, folder.resolve())) if same_drive else root
-    return {"absolute": str(root), "relative": relative.as_posix()}
-
-
-def array_path(folder: Path, name: str, generation: int) -> Path:
-    """Name an array's file. Each index run writes new ones, then switches over."""
-    return folder / f"{name}.{generation}.array.npy"
-
-
-def read_embeddings(database: Database, ids: list[str]) -> Floats:
-    """Read the stored embeddings of pictures."""
-    blobs = b"".join(read_column(database, "embedding", ids))
-    return np.frombuffer(blobs, "<f2").reshape(len(ids), -1).astype(np.float32)
-
-
-def read_column(database: Database, column: str, ids: list[str]) -> list[bytes]:
-    """Read the embeddings or thumbnails of pictures; none for an id that has none."""
-    query = f"SELECT {column} FROM pictures WHERE id = ?"
-    return [(database.execute(query, [item]).fetchone() or [b""])[0] for item in ids]
-
-
-def remember_file(
-    database: Database,
-    name: str,
-    size: int,
-    modified: int,
-    recipe: str,
-    details: dict[str, Any] | None = None,
-) -> None:
-    """Note a file as read, and the arrays as out of date until they are written."""
-    row = name, size, modified, recipe, details and json.dumps(details)
-    database.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", row)
-    database.set_properties(stale=True)
-
-
-def forget_file(database: Database, name: str) -> None:
-    """Delete all that is stored of a file."""
-    database.execute("DELETE FROM files WHERE id = ?", [name])
-    for table in _TABLES_BY_FILE:
-        database.execute(f"DELETE FROM {table} WHERE file = ?", [name])

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from c3vision.collection.store import DATABASE, Collection
+from c3vision.collection.schema import DATABASE
+from c3vision.collection.store import Collection
 from c3vision.ranking.search import Search
 from c3vision.retrieval.finder import Finder, Matches
 from c3vision.session.evidence import load_search, read_scores

@@ -10,7 +10,7 @@ from c3vision.collection.items import PART, WHOLE
 from c3vision.collection.scenes import chip_id
 from c3vision.collection.scenes.scene import Scene
 from c3vision.collection.scenes.tokens import PER_CHIP, WIDTH, TokenGrid
-from c3vision.collection.store import Rows
+from c3vision.collection.schema import Rows
 from c3vision.utils.arrays import Floats, Ints
 from c3vision.utils.progress import progress_bar
 from c3vision.utils.storage import Database

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from c3vision.collection import store
+from c3vision.collection import schema
 from c3vision.collection.building import Contents
 from c3vision.collection.embedding import Embedder
 from c3vision.collection.scenes import Chips, tokens
@@ -93,7 +93,7 @@ class SceneIndexer:
             database.set_properties(areas=areas)
         return len({block.scene.id for block in blocks} - self.sources.skipped.keys())
 
-    def rows(self, database: Database) -> store.Rows:
+    def rows(self, database: Database) -> schema.Rows:
         """List the items that the collection should have."""
         return [row for placed in self._placed for row in placed.rows]
 
@@ -152,8 +152,8 @@ class SceneIndexer:
             return Scene.restore(path, json.loads(known[-1]))
         scene = Scene.inspect(file.id, path, chips)
         with database:
-            store.forget_file(database, file.id)
-            store.remember_file(database, *signature, scene.details())
+            schema.forget_file(database, file.id)
+            schema.remember_file(database, *signature, scene.details())
         return scene
 
     def _missing(self, database: Database, scene: Scene) -> Iterator[_Block]:
