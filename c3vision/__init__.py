@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from c3vision.collection.video.training import train_shots
     from c3vision.decoding.estimators import HDCA, ExtendedHDCA, SlidingHDCA
     from c3vision.decoding.model import Model
+    from c3vision.eeg.formats import ReadOptions
     from c3vision.ranking.search import Ranking, Search
     from c3vision.retrieval.finder import Finder
     from c3vision.retrieval.fusion import learn_concepts
@@ -29,6 +30,7 @@ __all__ = [
     "Item",
     "Model",
     "Ranking",
+    "ReadOptions",
     "Search",
     "SlidingHDCA",
     "detect",
@@ -50,6 +52,7 @@ _MODULES = {
     "SlidingHDCA": "decoding.estimators",
     "Item": "collection.items",
     "Model": "decoding.model",
+    "ReadOptions": "eeg.formats",
     "Ranking": "ranking.search",
     "Search": "ranking.search",
     "detect": "collection.scenes.detection",

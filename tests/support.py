@@ -1,15 +1,19 @@
 """Helpers that several test modules share."""
 
 import csv
+import logging
 import subprocess
 import sys
 import time
 from contextlib import closing, contextmanager, suppress
+from unittest import mock
 
 import numpy as np
 import psutil
+import pytest
 
 import c3vision
+from c3vision import cli
 from c3vision.session.store import SessionStore
 
 
@@ -133,3 +137,16 @@ def write_protocol(path, blocks=3, targets=5, block_size=30, **presentation):
         "\n".join([*lines, "[search]", f"blocks = {blocks}", "stop_early = false"])
     )
     return path
+
+
+def run_here(*arguments):
+    """Run a command in this process, which is quicker; give its error, or None."""
+    logger = logging.getLogger("c3vision")
+    with (
+        mock.patch.object(sys, "argv", ["c3vision", *map(str, arguments)]),
+        mock.patch.multiple(logger, handlers=[], propagate=True, level=logger.level),
+        mock.patch("c3vision.cli.gc"),
+        pytest.raises(SystemExit) as ended,
+    ):
+        cli.main()
+    return ended.value.code or None

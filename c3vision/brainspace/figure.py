@@ -19,7 +19,11 @@ def draw_connections(space: BrainSpace, path: Path) -> None:
     spreads = np.zeros((len(used), len(used)))
     spreads[*pairs.T] = space.responses.std(axis=0)
     spreads += spreads.T
-    figure = Figure((11, 4.2), facecolor="white")
+    figure = Figure(
+        (11, 4.2),
+        facecolor="white",
+        layout=None if np.isfinite(space.centres).all() else "constrained",
+    )
     if np.isfinite(space.centres).all():
         optional_module("nilearn.plotting", "brainspace").plot_connectome(
             spreads,
@@ -34,7 +38,10 @@ def draw_connections(space: BrainSpace, path: Path) -> None:
         )
     else:
         axes = figure.add_subplot(xlabel="region", ylabel="region", aspect=1)
-        ends = space.pairs.T + 1
+        ends, labels = pairs.T, [space.about["names"][at] for at in used]
+        for axis in axes.xaxis, axes.yaxis:
+            axis.set_ticks(range(len(used)), labels, fontsize=min(9, 200 / len(used)))
+        axes.tick_params("x", rotation=90)
         figure.colorbar(
             axes.scatter(
                 ends[0], ends[1], c=space.responses.std(axis=0), marker="s", vmin=0

@@ -69,6 +69,10 @@ class Regions:
         sums = np.array(
             [np.bincount(members, axis) for axis in _to_world(atlas, voxels).T]
         ).T
+        if len(labels) < 2:
+            raise InputError(
+                f"{path} has under two labels. Give an atlas, and not a mask."
+            )
         numbered = np.zeros_like(values)
         numbered[*voxels.T] = members + 1
         image = optional_module("nilearn.image", "brainspace").new_img_like(

@@ -1,17 +1,18 @@
 """One run in the scanner: its regions' signals, cut into the shots that were shown."""
 
 import json
+import logging
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from c3vision.brainspace.connectivity import LEAST_VOLUMES
-from c3vision.brainspace.regions import Regions, load_image
+from c3vision.brainspace.regions import MOST_REGIONS, Regions, load_image
 from c3vision.utils.arrays import Floats, unit
-from c3vision.utils.errors import InputError, listing
+from c3vision.utils.errors import InputError, failing_as, listing
 from c3vision.utils.storage import PathLike
 from c3vision.utils.tables import is_missing, read_table, read_text, read_wide_table
 
@@ -19,9 +20,22 @@ LAG = 4.5
 _ITEM_COLUMNS = ("item", "stim_file")
 _CLASS_COLUMNS = ("trial_type", "category", "class")
 _USUAL_CONFOUNDS = re.compile(r"(trans|rot)_[xyz]|csf|white_matter")
-# What fMRIPrep adds to the name of a run, which its events and confounds do not have.
-_DERIVED = re.compile(r"_(space|res|desc|den)-[^_]+|_(bold|timeseries)$")
+# The parts of a BIDS name that tell runs apart. The others are not in the name of its events.
+_OF_THE_RUN = re.compile(
+    r"(sub|ses|task|acq|ce|rec|dir|run)-.*|(?!(bold|timeseries)$)[^-]*"
+)
 _DRIFT_SECONDS = 128
+
+
+logger = logging.getLogger(__name__)
+
+
+class Signals(NamedTuple):
+    """Cleaned values of shape ``(n_volumes, n_regions)``, the TR, and the regions' names."""
+
+    values: Floats
+    tr: float
+    names: list[str]
 
 
 @dataclass(frozen=True)
@@ -31,6 +45,7 @@ class Viewing:
     item: str
     category: str
     signals: Floats
+    names: list[str]
 
 
 @dataclass(frozen=True)
@@ -71,7 +86,7 @@ class Run:
                 "--events."
             )
         table = read_table(Path(events), ["onset", "duration", _CLASS_COLUMNS])
-        signals, tr = self.signals()
+        signals, tr, regions = self.signals()
         categories, items = (
             next((table.texts(name) for name in names if name in table.columns), None)
             for names in (_CLASS_COLUMNS, _ITEM_COLUMNS)
@@ -99,14 +114,18 @@ class Run:
                 short.append(f"{item or category} (line {line})")
             viewings.append(
                 Viewing(
-                    item.replace("\\", "/"), category.casefold(), signals[first:stop]
+                    item.replace("\\", "/"),
+                    category.casefold(),
+                    signals[first:stop],
+                    regions,
                 )
             )
         if late:
             raise InputError(
                 f"In {events}, {listing(late)} go past the end of the scan at "
                 f"{len(signals) * tr:g} s. Check that the times are in seconds and "
-                "the TR is right, or leave them out."
+                "the TR is right, that each row of a time series is a volume, or "
+                "leave them out."
             )
         if short:
             raise InputError(
@@ -115,8 +134,8 @@ class Run:
             )
         return viewings
 
-    def signals(self) -> tuple[Floats, float]:
-        """Give the regions' cleaned signals, of shape ``(n_volumes, n_regions)``, and the TR."""
+    def signals(self) -> Signals:
+        """Read and clean the regions' signals."""
         path, header = Path(self.path), None
         if path.name.lower().endswith((".nii", ".nii.gz")):
             if self.regions is None:
@@ -127,16 +146,18 @@ class Run:
                     f"{path} is a single volume. Give the whole run, as a 4D image."
                 )
             voxels, header = self.regions.series(scan, values, path), scan.header
+            names = self.regions.names
         else:
-            voxels = list(self._ready_series(path).T[..., None])
+            series, names = self._ready_series(path)
+            voxels = list(series.T[..., None])
         tr = self._tr(header)
         nuisance = self._nuisance(len(voxels[0]), tr)
         cleaned = (one - nuisance @ (nuisance.T @ one) for one in voxels)
-        return np.column_stack(list(map(_first_component, cleaned))), tr
+        return Signals(np.column_stack(list(map(_first_component, cleaned))), tr, names)
 
     @property
     def _stem(self) -> str:
-        return _DERIVED.sub("", self._name)
+        return "_".join(filter(_OF_THE_RUN.fullmatch, self._name.split("_")))
 
     @property
     def _name(self) -> str:
@@ -150,39 +171,39 @@ class Run:
         )
         return next(filter(Path.is_file, map(Path(self.path).with_name, names)), None)
 
-    def _ready_series(self, path: Path) -> Floats:
-        if path.suffix.lower() == ".npy":
-            try:
-                series = np.load(path).astype(float)
-            except (ValueError, EOFError, AttributeError) as error:
-                raise InputError(
-                    f"{path} holds no array of numbers. Write it with numpy.save."
-                ) from error
-            names = (
-                list(map(str, range(1, series.shape[-1] + 1))) if series.ndim else []
+    def _ready_series(self, path: Path) -> tuple[Floats, list[str]]:
+        if path.suffix.lower() in (".npz", ".mat"):
+            raise InputError(
+                f"{path} may hold several arrays. Save the time series alone, as .npy "
+                "or CSV."
             )
+        if path.suffix.lower() == ".npy":
+            with failing_as(
+                f"{path} holds no table of numbers. Write it with numpy.save."
+            ):
+                series = np.load(path).astype(float)
+                names = list(map(str, range(1, series.shape[1] + 1)))
         else:
             columns = read_wide_table(path)
             names, series = list(columns), np.array(list(columns.values())).T
+        expected = len(self.regions.names) if self.regions else len(names)
         if (
             series.ndim != 2
-            or not len(series)
-            or (self.regions and len(self.regions.names) != len(names))
+            or len(series) < LEAST_VOLUMES
+            or not 2 <= len(names) == expected <= MOST_REGIONS
         ):
             raise InputError(
-                f"{path} has the shape {series.shape}. Give a row for each volume and "
-                "a column for each region."
+                f"{path} has the shape {series.shape}. Give a row for each volume, "
+                f"and a column for each of 2 to {MOST_REGIONS} regions, as many as "
+                "there are landmarks."
             )
-        if bad := [
-            n
-            for n, one in zip(names, series.T, strict=True)
-            if not (np.isfinite(one).all() and np.ptp(one))
-        ]:
+        usable = np.isfinite(series).all(axis=0) & (series != series[0]).any(axis=0)
+        if not usable.all():
             raise InputError(
-                f"In {path}, the regions {listing(bad)} are flat or have gaps. Leave "
-                "them out."
+                f"In {path}, the regions {listing(np.array(names)[~usable])} are flat "
+                "or have gaps. Leave them out."
             )
-        return np.asarray(series)
+        return series, names
 
     def _tr(self, header: Any) -> float:
         side_file, tr = Path(self.path).with_name(f"{self._name}.json"), self.tr
@@ -202,8 +223,8 @@ class Run:
             )
         if not (tr and 0.05 <= tr <= 20):
             raise InputError(
-                f"The time between the volumes of {self.path} is not known in "
-                "seconds. Give --tr."
+                f"The TR of {self.path} is {tr or 'unknown'}. Give --tr, the seconds "
+                "between volumes."
             )
         return tr
 
@@ -230,6 +251,13 @@ class Run:
                     f"{n_volumes} volumes. Give its own confounds."
                 )
             columns += list(unit(confounds - confounds.mean(axis=1, keepdims=True)))
+        if 2 * len(columns) > n_volumes:
+            raise InputError(
+                f"{self.path} has {n_volumes} volumes, of which {len(columns)} "
+                "confounds and drifts would leave too little. Give fewer confounds, "
+                "or a longer run."
+            )
+        logger.info("%s: a TR of %g s; confounds: %s.", self.path, tr, path or "none")
         basis, strengths, _ = np.linalg.svd(np.transpose(columns), full_matrices=False)
         return np.asarray(basis[:, strengths > 1e-8 * strengths[0]])
 

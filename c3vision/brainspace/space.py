@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.model_selection import GroupKFold, StratifiedKFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
@@ -60,7 +60,10 @@ class BrainSpace:
 
     @classmethod
     def fit(
-        cls, collection: Collection, runs: Sequence[Run], visual: str | None = None
+        cls,
+        collection: Collection | PathLike,
+        runs: Sequence[Run],
+        visual: str | None = None,
     ) -> "BrainSpace":
         """Learn from runs in which some of a collection's items were viewed.
 
@@ -73,22 +76,21 @@ class BrainSpace:
         visual : str | None
             ``embedding`` or ``sift``; by default, what the collection was indexed with.
         """
+        collection = Collection.open(collection)
         visual = visual or ("sift" if collection.kind == "sift" else "embedding")
         if visual not in VISUALS:
             raise InputError(
                 f"There are no visual features {visual!r}. Choose "
                 f"{' or '.join(VISUALS)}."
             )
-        by_item = _gather(collection, runs)
+        by_item, first_runs = _gather(collection, runs)
         categories = np.array([viewings[0].category for viewings in by_item.values()])
         correlations = np.array(
             [_mean_correlations(viewings) for viewings in by_item.values()]
         )
         selector = AnovaCFS().fit(correlations, categories)
-        n_regions, regions = (
-            next(iter(by_item.values()))[0].signals.shape[1],
-            runs[0].regions,
-        )
+        names, regions = next(iter(by_item.values()))[0].names, runs[0].regions
+        n_regions = len(names)
         vocabulary = (
             sift.learn_words(collection.thumbnail_jpegs, collection.ids)
             if visual == "sift"
@@ -96,11 +98,9 @@ class BrainSpace:
         )
         about = {
             "visual": visual if visual == "sift" else collection.feature_source,
-            "names": regions.names
-            if regions
-            else list(map(str, range(1, n_regions + 1))),
+            "names": names,
             "n_relevant": int(np.count_nonzero(selector.pvalues_ < selector.alpha)),
-            "accuracy": _accuracy(correlations, categories),
+            "accuracy": _accuracy(correlations, categories, first_runs),
             "chance": float(
                 np.unique(categories, return_counts=True)[1].max() / len(categories)
             ),
@@ -114,8 +114,9 @@ class BrainSpace:
             about,
         )
 
-    def apply(self, collection: Collection, out: PathLike) -> Collection:
+    def apply(self, collection: Collection | PathLike, out: PathLike) -> Collection:
         """Make a collection of the same items, whose features are the predicted connections."""
+        collection = Collection.open(collection)
         if self.about["visual"] not in ("sift", collection.feature_source):
             raise InputError(
                 f"{collection.path} has other features than this space was fitted on. "
@@ -141,14 +142,21 @@ class BrainSpace:
         text = (
             f"Of {n_pairs:,} connections, {about['n_relevant']:,} passed the ANOVA "
             f"(about {n_pairs * AnovaCFS().alpha:,.0f} would by chance), and "
-            f"{len(self.pairs)} were selected. They tell the category of "
-            f"{about['accuracy']:.0%} of held-out items; guessing gives "
-            f"{about['chance']:.0%}."
+            f"{len(self.pairs)} were selected."
         )
-        margin = 2 * np.sqrt(about["chance"] * (1 - about["chance"]) / len(self.looks))
-        if about["accuracy"] < about["chance"] + margin:
+        if (accuracy := about["accuracy"]) is None:
+            return f"{text} They may tell only runs apart: show several categories in each run."
+        chance = about["chance"]
+        text += f" They tell the category of {accuracy:.0%} of held-out items; "
+        text += f"guessing gives {chance:.0%}."
+        if accuracy < chance + 2 * np.sqrt(chance * (1 - chance) / len(self.looks)):
             text += " That is no better than chance: the space may mean nothing. Scan more items."
         return text
+
+    @property
+    def connections(self) -> list[tuple[str, str]]:
+        """The names of each connection's regions."""
+        return [(self.about["names"][a], self.about["names"][b]) for a, b in self.pairs]
 
     def save(self, path: PathLike) -> None:
         """Write arrays and JSON."""
@@ -167,25 +175,35 @@ class BrainSpace:
         return space
 
 
-def _gather(collection: Collection, runs: Sequence[Run]) -> dict[str, list[Viewing]]:
-    by_item, widths = defaultdict(list), {}
-    with progress_bar("Reading runs", len(runs), "runs") as bar:
-        for run in runs:
-            viewings = run.viewings()
-            if not all(one.item for one in viewings) or not viewings:
-                raise InputError(
-                    f"The events of {run.path} do not say what was shown. Add a "
-                    f"column item, with ids of {collection.path}."
-                )
-            widths[viewings[0].signals.shape[1]] = run.path
-            for one in viewings:
-                by_item[one.item].append(one)
-            bar.update()
-    if len(widths) > 1:
-        raise InputError(
-            f"The runs {listing(widths.values())} have {listing(widths)} regions. "
-            "Give all the same."
-        )
+def _gather(
+    collection: Collection, runs: Sequence[Run]
+) -> tuple[dict[str, list[Viewing]], Ints]:
+    """Give each item's viewings, with the regions in the first run's order, and its first run."""
+    by_item: dict[str, list[Viewing]] = defaultdict(list)
+    first_runs: dict[str, int] = {}
+    regions: list[str] = []
+    for number, run in enumerate(runs):
+        viewings = run.viewings()
+        if not all(one.item for one in viewings) or not viewings:
+            raise InputError(
+                f"The events of {run.path} do not say what was shown. Add a "
+                f"column item, with ids of {collection.path}."
+            )
+        own = viewings[0].names
+        regions = regions or own
+        if sorted(own) != sorted(regions):
+            raise InputError(
+                f"{runs[0].path} and {run.path} differ in the regions "
+                f"{listing(sorted(set(own) ^ set(regions)))}. Give all runs the same."
+            )
+        order = np.argsort(own, kind="stable")[
+            np.argsort(np.argsort(regions, kind="stable"))
+        ]
+        for one in viewings:
+            by_item[one.item].append(
+                replace(one, signals=one.signals[:, order], names=regions)
+            )
+            first_runs.setdefault(one.item, number)
     collection.rows(by_item)
     if torn := [
         item
@@ -207,7 +225,7 @@ def _gather(collection: Collection, runs: Sequence[Run]) -> dict[str, list[Viewi
             f"The viewed items are {found}. Give at least {_LEAST_PER_CLASS} each of "
             f"two trial types, and at most {MOST_ITEMS} in all."
         )
-    return by_item
+    return by_item, np.array(list(first_runs.values()))
 
 
 def _mean_correlations(viewings: list[Viewing]) -> Floats:
@@ -218,15 +236,23 @@ def _mean_correlations(viewings: list[Viewing]) -> Floats:
     )
 
 
-def _accuracy(correlations: Floats, categories: Any) -> float:
-    """Cross-validate, with the selection inside each fold."""
-    n_folds = min(_N_FOLDS, np.unique(categories, return_counts=True)[1].min())
+def _accuracy(correlations: Floats, categories: Any, runs: Ints) -> float | None:
+    """Cross-validate with the selection inside each fold, by runs if each category has several.
+
+    None if no run mixes categories, since runs then differ for any reason at all.
+    """
+    names, counts = np.unique(categories, return_counts=True)
+    if len(set(zip(runs, categories, strict=True))) == len(set(runs)):
+        return None
+    n_runs = min(len(set(runs[categories == name])) for name in names)
+    if n_runs >= _LEAST_PER_CLASS:
+        folds = GroupKFold(min(_N_FOLDS, n_runs)).split(correlations, groups=runs)
+    else:
+        folds = StratifiedKFold(min(_N_FOLDS, counts.min())).split(
+            correlations, categories
+        )
     pipeline = make_pipeline(AnovaCFS(), KNeighborsClassifier(_N_NEIGHBOURS))
-    return float(
-        cross_val_score(
-            pipeline, correlations, categories, cv=StratifiedKFold(n_folds)
-        ).mean()
-    )
+    return float(cross_val_score(pipeline, correlations, categories, cv=folds).mean())
 
 
 def _looks(collection: Collection, rows: Ints, vocabulary: Floats) -> Floats:

@@ -62,5 +62,12 @@ def main() -> None:
         sys.exit(
             f"Error: {error}. Check the path, its permissions and the free disk space."
         )
+    except sqlite3.DatabaseError as error:
+        sys.exit(f"Error: a .sqlite file is damaged ({error}). Restore it from a copy.")
+    except MemoryError:
+        sys.exit(
+            "Error: there is not enough memory. Close other programs, or split the "
+            "input."
+        )
     finally:
         gc.freeze()  # Nor is a last collection of all that was imported of any use.

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer, echo
 
 from c3vision.cli import options
-from c3vision.utils.errors import InputError
+from c3vision.utils.errors import InputError, listing
 from c3vision.utils.storage import check_new_file
 
 app = Typer(help="A feature space learnt from fMRI.", no_args_is_help=True)
@@ -65,6 +65,11 @@ def fit(
 
     if landmarks and atlas:
         raise InputError("Give either --landmarks or --atlas.")
+    if tables := [path for path in runs if path.stem.endswith("events")]:
+        raise InputError(
+            f"{tables[0]} holds events, and no run. Write --events before each such "
+            "file."
+        )
     figure = out.with_name(f"{out.stem}-connections.png")
     for path in out, figure:
         check_new_file(
@@ -93,6 +98,7 @@ def fit(
     space = BrainSpace.fit(Collection.open(collection), described, visual)
     space.save(out)
     echo(f"{space.summary()}\nThe model is {out}.")
+    echo(f"Connections: {listing(map(' with '.join, space.connections))}.")
     draw_connections(space, figure)
     echo(f"The figure is {figure}.")
 

@@ -90,13 +90,15 @@ def publish(database: Database, folder: Path, contents: Contents) -> None:
         graph = graph.maximum(_next_shots(contents.parts))
     arrays |= {f"graph-{part}": getattr(graph, part) for part in schema.GRAPH_PARTS}
     arrays |= {f"groups-{part}": a for part, a in vars(find_groups(graph)).items()}
+    checksums = {}
     for name, array in arrays.items():
         with replacing(schema.array_path(folder, name, generation)) as scratch:
             np.save(scratch, array)
+            checksums[name] = schema.checksum(scratch)
     database.execute("DELETE FROM items")
     database.executemany("INSERT INTO items (id, root) VALUES (?, ?)", contents.rows)
     database.set_properties(
-        generation=generation, stale=False, files=contents.files, arrays=list(arrays)
+        generation=generation, stale=False, files=contents.files, arrays=checksums
     )
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from c3vision.utils.storage import Database
 FORMAT_VERSION = 1
 DATABASE = "collection.sqlite"
 GRAPH_PARTS = ("data", "indices", "indptr")
+_CHECKED_BYTES = 16_000_000
 SCHEMA = f"""
 CREATE TABLE items (row INTEGER PRIMARY KEY, id TEXT NOT NULL, root INTEGER);
 CREATE TABLE files (
@@ -57,6 +59,12 @@ def place_root(root: Path, folder: Path) -> dict[str, str]:
 def array_path(folder: Path, name: str, generation: int) -> Path:
     """Name an array's file. Each index run writes new ones, then switches over."""
     return folder / f"{name}.{generation}.array.npy"
+
+
+def checksum(path: Path) -> list[int]:
+    """Give a file's size, and a CRC of so much of it as takes no noticeable time."""
+    with path.open("rb") as file:
+        return [path.stat().st_size, zlib.crc32(file.read(_CHECKED_BYTES))]
 
 
 def read_embeddings(database: Database, ids: list[str]) -> Floats:

@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 from collections.abc import Iterable, Sequence
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
@@ -21,12 +21,13 @@ from c3vision.collection.schema import (
     GRAPH_PARTS,
     SHOWN_TABLES,
     array_path,
+    checksum,
     place_root,
     read_column,
     read_embeddings,
 )
 from c3vision.utils.arrays import Floats, Ints, Pixels
-from c3vision.utils.errors import InputError, listing
+from c3vision.utils.errors import InputError, failing_as, listing
 from c3vision.utils.storage import Database, PathLike
 
 if TYPE_CHECKING:
@@ -84,21 +85,31 @@ class Collection:
         self.features: Floats = self.array("features")
         self.prior: Floats | None = self.array("prior")
         edges = tuple(self.array(f"graph-{part}") for part in GRAPH_PARTS)
+        if len(self.features) != len(rows) or not {*self.root_numbers} <= {
+            None,
+            *range(len(self.roots)),
+        }:
+            raise ValueError("the items do not match the arrays")
         self.graph = sparse.csr_array(edges, shape=(len(rows), len(rows)))
         self.groups = Groups(
             *(self.array(f"groups-{part.name}") for part in fields(Groups))
         )
 
     @classmethod
-    def open(cls, path: PathLike) -> "Collection":
-        """Open the collection in a folder."""
+    def open(cls, path: "PathLike | Collection") -> "Collection":
+        """Open the collection in a folder. One that is open already is returned."""
+        if isinstance(path, Collection):
+            return path
         folder = Path(path)
         if not (folder / DATABASE).is_file():
             raise InputError(
                 f"{folder} is not a collection. Make one with "
                 "`c3vision index IMAGES --out COLLECTION`."
             )
-        with closing(Database.open(folder / DATABASE, FORMAT_VERSION)) as database:
+        with (
+            closing(Database.open(folder / DATABASE, FORMAT_VERSION)) as database,
+            _unless_damaged(folder),
+        ):
             return cls(folder.resolve(), database)
 
     def __len__(self) -> int:
@@ -161,18 +172,14 @@ class Collection:
         from c3vision.collection.scenes.scene import Scene
 
         _, firsts = np.unique(self.parts["file"], return_index=True)
-        return {
-            name: Scene.restore(self.roots[self.root_number(row)] / name, details)
-            for (name, details), row in zip(self.details().items(), firsts, strict=True)
-        }
-
-    def details(self) -> dict[str, dict[str, Any]]:
-        """Read what indexing noted of each scene or video."""
-        with closing(self.connect()) as database:
-            stored = dict(
-                database.execute("SELECT id, details FROM files WHERE details NOT NULL")
-            )
-        return {name: json.loads(stored[name]) for name in self.files}
+        with closing(self.connect()) as database, _unless_damaged(self.path):
+            stored = dict(database.execute("SELECT id, details FROM files"))
+            return {
+                name: Scene.restore(
+                    self.roots[self.root_number(row)] / name, json.loads(stored[name])
+                )
+                for name, row in zip(self.files, firsts, strict=True)
+            }
 
     def root_number(self, row: int) -> int:
         """Say which of `roots` holds an item."""
@@ -310,7 +317,8 @@ class Collection:
         if self.chip and item in self.row_of:
             return self.picture(item, THUMBNAIL_SIZE)
         jpeg = self.thumbnail_jpeg(item)
-        return Image.open(io.BytesIO(jpeg)).convert("RGB") if jpeg else None
+        with _unless_damaged(self.path):
+            return Image.open(io.BytesIO(jpeg)).convert("RGB") if jpeg else None
 
     def thumbnail_jpeg(self, item: str) -> bytes:
         """Give the bytes of an item's thumbnail; none if it has none."""
@@ -416,10 +424,16 @@ class Collection:
 
     def _map(self, name: str) -> Any:
         path = array_path(self.path, name, self._properties["generation"])
-        try:
-            return np.asarray(np.load(path, mmap_mode="r"))
-        except (OSError, ValueError, EOFError) as error:
+        if not path.is_file() or checksum(path) != self._properties["arrays"][name]:
             raise InputError(
                 f"{path} is missing or damaged. Run `c3vision index` again with "
                 "--overwrite to rebuild it."
-            ) from error
+            )
+        return np.asarray(np.load(path, mmap_mode="r"))
+
+
+def _unless_damaged(folder: Path) -> AbstractContextManager[None]:
+    return failing_as(
+        f"{folder / DATABASE} is damaged. Restore it from a copy, or index into a new "
+        "folder."
+    )

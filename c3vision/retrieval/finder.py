@@ -104,9 +104,9 @@ class Finder:
         Any kind. Words need videos with transcripts.
     """
 
-    def __init__(self, collection: Collection) -> None:
-        self.collection = collection
-        self.text = TextIndex(collection)
+    def __init__(self, collection: Collection | PathLike) -> None:
+        self.collection = Collection.open(collection)
+        self.text = TextIndex(self.collection)
 
     @cached_property
     def concepts(self) -> Concepts:

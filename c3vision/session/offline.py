@@ -1,5 +1,6 @@
 """Training on recorded EEG, and scoring it."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -29,6 +30,8 @@ from c3vision.session.store import (
 from c3vision.utils.errors import InputError, listing
 from c3vision.utils.storage import PathLike
 from c3vision.utils.threads import parallel_map
+
+logger = logging.getLogger(__name__)
 
 Names = str | int | Sequence[str | int]
 
@@ -95,6 +98,11 @@ def train(
             recording,
             [(e.sample, label) for e, label in found if label is not None],
         )
+    if 2 * sum(training.labels) > len(training.labels):
+        logger.warning(
+            "Most stimuli are targets. Check that --target and --nontarget are not "
+            "swapped."
+        )
     return training.fit()
 
 
@@ -121,6 +129,7 @@ def replay(
     target: Names = (),
     nontarget: Names = (),
     stimulus: Names = (),
+    events: PathLike | None = None,
     options: ReadOptions | None = None,
 ) -> list[ScoreRow]:
     """Score recorded EEG exactly as a live sitting would.
@@ -136,8 +145,10 @@ def replay(
         copied to the rows, and play no part in the scores.
     stimulus : str | int | sequence of them
         The names of stimuli that have no label.
+    events : path-like | None
+        A table of events, in place of the recording's own.
     options : ReadOptions | None
-        A table of events, a trigger mask or an XDF stream.
+        A trigger mask, an XDF stream or the unit of the table's onsets.
 
     Returns
     -------
@@ -145,6 +156,8 @@ def replay(
         One for each stimulus, in order of onset.
     """
     path, scorer, options = Path(source), _model(model), options or ReadOptions()
+    if table := events or options.events:
+        options = replace(options, events=Path(table))
     if is_session(path) and not options.events:
         with closing(SessionStore.open(path)) as store:
             return store.score_rows(_rescored(store, store.stimuli(), scorer))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from c3vision.utils.errors import C3VisionError, InputError
+from c3vision.utils.errors import InputError, failing_as
 from c3vision.utils.storage import check_format, replacing
 
 MOST_BYTES = 2_500_000_000
@@ -34,7 +34,7 @@ def read_archive(
     """Yield the header and arrays. Any failure to use them means that the file is no ``kind``."""
     if not path.is_file():
         raise InputError(f"There is no {kind} at {path}. Make one with {maker}.")
-    try:
+    with failing_as(f"{path} is not a {kind}, or is damaged. Make one with {maker}."):
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
             members = stored.zip.infolist() if stored.zip else []
             if sum(member.file_size for member in members) > MOST_BYTES:
@@ -43,9 +43,3 @@ def read_archive(
         header = json.loads(str(arrays.pop("header")))
         check_format(path, header.pop("format"), version)
         yield header, arrays
-    except (C3VisionError, PermissionError):
-        raise
-    except Exception as error:  # A damaged archive fails in many ways.
-        raise InputError(
-            f"{path} is not a {kind}, or is damaged. Make one with {maker}."
-        ) from error

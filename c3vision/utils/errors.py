@@ -1,6 +1,7 @@
 """Errors whose message names the cause and the way out, in one line."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -22,6 +23,17 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     texts = [str(name) for name in names]
     rest = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest or "none"
+
+
+@contextmanager
+def failing_as(message: str) -> Iterator[None]:
+    """Give any error that damaged input may cause one message."""
+    try:
+        yield
+    except (C3VisionError, PermissionError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(message) from error
 
 
 def counted(number: int, noun: str) -> str:

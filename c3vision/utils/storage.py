@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -11,6 +12,9 @@ from typing import Any
 from c3vision.utils.errors import InputError
 
 PathLike = str | os.PathLike[str]
+_PROPERTIES = (
+    "CREATE TABLE properties (name TEXT PRIMARY KEY, value TEXT, checksum INTEGER);"
+)
 _STORED_SUFFIXES = {
     ".sqlite",
     ".sqlite-wal",
@@ -53,6 +57,8 @@ def check_new_folder(path: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes ``path`` only once it is complete."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file.")
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{os.getpid()}.{path.name}")
     try:
@@ -84,10 +90,7 @@ class Database(sqlite3.Connection):
         with closing(cls(path, timeout=30)) as database, database:
             database.execute("BEGIN IMMEDIATE")
             if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
-                tables = (
-                    "CREATE TABLE properties (name TEXT PRIMARY KEY, value TEXT NOT "
-                    "NULL);" + schema
-                )
+                tables = _PROPERTIES + schema
                 for statement in [
                     *tables.split(";"),
                     f"PRAGMA user_version = {version}",
@@ -104,24 +107,28 @@ class Database(sqlite3.Connection):
             (found,) = database.execute("PRAGMA user_version").fetchone()
             check_format(path.parent, found, version)
             database.properties()
-        except sqlite3.DatabaseError as error:
+        except (sqlite3.DatabaseError, ValueError, TypeError) as error:
             database.close()
+            if isinstance(error, InputError):
+                raise
             raise InputError(
                 f"{path} is damaged ({error}). Restore it from a copy."
             ) from error
-        except InputError:
-            database.close()
-            raise
         return database
 
     def properties(self) -> dict[str, Any]:
         """Read all properties."""
-        rows = self.execute("SELECT name, value FROM properties")
-        return {name: json.loads(value) for name, value in rows}
+        rows = self.execute("SELECT name, value, checksum FROM properties").fetchall()
+        if any(_checksum(name, value) != checksum for name, value, checksum in rows):
+            raise sqlite3.DatabaseError("a checksum fails")
+        return {name: json.loads(value) for name, value, _ in rows}
 
     def set_properties(self, **values: Any) -> None:
         """Write properties, as part of the caller's transaction."""
-        self.executemany(
-            "INSERT OR REPLACE INTO properties VALUES (?, ?)",
-            [(name, json.dumps(value)) for name, value in values.items()],
-        )
+        texts = {name: json.dumps(value) for name, value in values.items()}
+        rows = [(name, text, _checksum(name, text)) for name, text in texts.items()]
+        self.executemany("REPLACE INTO properties VALUES (?, ?, ?)", rows)
+
+
+def _checksum(name: str, value: str) -> int:
+    return zlib.crc32(f"{name}={value}".encode())

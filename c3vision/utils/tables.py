@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, dropwhile, islice
+from itertools import chain, dropwhile, islice, pairwise
 from pathlib import Path
 
 from c3vision.utils.errors import InputError, listing
@@ -20,7 +20,7 @@ _FLAGS |= dict.fromkeys(["0", "0.0", "0,0", "0.00", "0,00", "false", "no", "n"],
 # What starts a formula, or space that reading would strip.
 _NEEDS_GUARD = re.compile(r"'*[=+\-@\s]")
 _NUMBER = re.compile(r"[-+\u2212]?[\d.,]+([eE][-+]?\d+)?")
-_NOT_SIGNALS = ("time", "volume", "index", "tr", "frame")
+_WHOLE = re.compile(r"(\d{1,9})(?:\.0)?")
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:\{0}\d{{3}})+(?:\{1}\d*)?"
 
 
@@ -94,6 +94,8 @@ def is_missing(cell: str) -> bool:
 
 def read_text(path: Path) -> str:
     """Read a file that a user has saved."""
+    if not path.exists() or path.is_dir():
+        raise InputError(f"There is no file {path}. Check the path.")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES // 10**6} MB. Split it.")
     try:
@@ -128,7 +130,7 @@ def read_table(path: Path, required: Sequence[str | tuple[str, ...]]) -> Table:
 
 
 def read_wide_table(path: Path) -> dict[str, list[float]]:
-    """Read a table of numbers, whose header may be missing. Columns of times are left out."""
+    """Read a table of numbers, whose header may be missing. An index or times are left out."""
     lines = read_text(path).splitlines()
     last = next((line for line in reversed(lines) if line.strip(" ,;\t")), "")
     separator = next((one for one in "\t;," if one in last), " ")
@@ -143,19 +145,55 @@ def read_wide_table(path: Path) -> dict[str, list[float]]:
     # A title has fewer cells than the rows below it.
     least = sum(map(bool, rows[-1][1])) / 2
     rows = list(dropwhile(lambda row: sum(map(bool, row[1])) <= least, rows))
-    first = [cell.strip() for cell in rows[0][1]]
-    header = [str(at) for at in range(1, len(first) + 1)]
-    # pandas names columns 0, 1, 2 and so on, and an atlas names them by its labels.
-    is_counted = all(cell.isdigit() for cell in first if cell) and not all(
-        cell.strip().lstrip("-").isdigit() for cell in rows[-1][1]
+    first, width = (
+        [cell.strip() for cell in rows[0][1] if cell != "#"],
+        len(rows[-1][1]),
     )
-    if is_counted or not all(
-        is_missing(cell) or _NUMBER.fullmatch(cell) for cell in first
+    header = [str(at) for at in range(1, len(first) + 1)]
+    if _is_header(first, rows[-1][1]):
+        # R gives the column of row names no cell in the header.
+        header = [""] * (len(first) == width - 1) + list(map(_column_name, first))
+        rows = rows[1:]
+    table = _collect(path, header, rows, filter(None, header), separator)
+    numeric = (n for n in header if n and any(map(_NUMBER.fullmatch, table.columns[n])))
+    columns = {name: table.numbers(name) for name in numeric}
+    if not (
+        kept := {n: values for n, values in columns.items() if not _counts_rows(values)}
     ):
-        header, rows = list(map(_column_name, first)), rows[1:]
-    names = [name for name in header if name and name not in _NOT_SIGNALS]
-    table = _collect(path, header, rows, names, separator)
-    return {name: table.numbers(name) for name in names}
+        raise InputError(
+            f"{path} has no column of measured numbers. Check that it is the right "
+            "file."
+        )
+    if (
+        header[0] == "1" and list(columns) == header
+    ):  # An index column shifts no number.
+        return {str(at): values for at, values in enumerate(kept.values(), 1)}
+    return kept
+
+
+def _is_header(first: list[str], last: list[str]) -> bool:
+    """Tell names from data, also the 0, 1, 2 of pandas and the labels of an atlas."""
+    if not all(is_missing(cell) or _NUMBER.fullmatch(cell) for cell in first):
+        return True
+    top, bottom = (
+        [_WHOLE.fullmatch(cell.strip()) for cell in row if cell]
+        for row in (first, last)
+    )
+    labels = [int(match[1]) for match in top if match]
+    if not all(top) or labels != sorted(set(labels)):
+        return False
+    return not all(bottom) or labels in (
+        [*range(len(labels))],
+        [*range(1, len(labels) + 1)],
+    )
+
+
+def _counts_rows(values: list[float]) -> bool:
+    """Tell whether a column rises evenly, as an index or a time does."""
+    steps = [after - before for before, after in pairwise(values)]
+    return len(steps) > 1 and all(
+        0 < step < 1.2 * steps[0] < 1.5 * step for step in steps
+    )
 
 
 def _column_name(cell: str) -> str:

@@ -4,7 +4,7 @@ import nibabel
 import numpy as np
 import pytest
 from clips import write_news
-from support import refusal, run
+from support import run, run_here
 
 import c3vision
 from c3vision.brainspace import BrainSpace, Regions, Run
@@ -86,7 +86,7 @@ def test_sift_needs_no_network_and_shots_keep_their_words(tmp_path):
 
 def test_an_atlas_landmarks_and_ready_series_agree(scanned, tmp_path):
     regions, scan = Regions.from_landmarks(scanned.landmarks), nibabel.load(scanned.run)
-    signals, tr = Run(scanned.run, regions).signals()
+    signals, tr, _ = Run(scanned.run, regions).signals()
     # The drift and the confound, which all regions share, are gone.
     assert abs(np.median(np.corrcoef(signals.T))) < 0.05
     labels = np.zeros(scan.shape[:3], np.int16)
@@ -107,12 +107,44 @@ def test_an_atlas_landmarks_and_ready_series_agree(scanned, tmp_path):
         header=",".join(map(str, range(24))),
         comments="",
     )
-    for name in "a.npy", "a.txt", "a.csv":
+    np.savetxt(
+        tmp_path / "b.txt",
+        np.c_[np.arange(len(signals)) * tr, signals],
+        header="t " + " ".join("abcdefghijklmnopqrsuvwxy"),
+    )
+    for name in "a.npy", "a.txt", "a.csv", "b.txt":
         np.testing.assert_allclose(
             Run(tmp_path / name, tr=tr).signals()[0], signals, atol=1e-8
         )
     with pytest.raises(c3vision.C3VisionError, match="--tr"):
         Run(tmp_path / "a.npy").signals()
+
+
+def test_regions_are_matched_between_runs_by_name(collection, scanned, tmp_path):
+    values, tr, names = Run(
+        scanned.run, Regions.from_landmarks(scanned.landmarks)
+    ).signals()
+    runs = []
+    for step in 1, -1:
+        header = ",".join(f"r{name}" for name in names[::step])
+        np.savetxt(
+            tmp_path / f"{step}.csv",
+            values[:, ::step],
+            delimiter=",",
+            header=header,
+            comments="",
+        )
+        runs.append(
+            Run(
+                tmp_path / f"{step}.csv",
+                events=scanned.run.with_name("task-view_events.tsv"),
+                tr=tr,
+            )
+        )
+    assert (
+        BrainSpace.fit(collection, runs).connections
+        == BrainSpace.fit(collection, runs[:1]).connections
+    )
 
 
 def test_the_lag_shifts_the_volumes(scanned):
@@ -141,7 +173,7 @@ def test_the_lag_shifts_the_volumes(scanned):
             "name,x,y,z\nmoon,900,0,0\nair,-66,-103,-48",
             "regions moon, air lie outside",
         ),
-        ("--confounds", "a\n1\n2", "has 2 rows"),
+        ("--confounds", "a\n2\n1", "has 2 rows"),
     ],
 )
 def test_refusals_name_the_cause(collection, scanned, tmp_path, option, text, named):
@@ -151,6 +183,6 @@ def test_refusals_name_the_cause(collection, scanned, tmp_path, option, text, na
         option: tmp_path / "a.csv",
         "--out": tmp_path / "m",
     }
-    assert named in refusal(
+    assert named in run_here(
         "brainspace", "fit", collection.path, scanned.run, *sum(options.items(), ())
     )

@@ -59,8 +59,7 @@ def detect(
     detections : path-like | None
         The points or boxes of another detector, with a ``confidence`` from 0 to 1.
     """
-    if not isinstance(collection, store.Collection):
-        collection = store.Collection.open(collection)
+    collection = store.Collection.open(collection)
     listed = [examples] if isinstance(examples, str | os.PathLike) else examples
     _check_request(collection, bool(listed), detections is not None)
     check_new_folder(folder := Path(out))
