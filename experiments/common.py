@@ -33,6 +33,15 @@ def c3vision_command(*arguments):
     ).stdout
 
 
+def best_time(work, repeats=3):
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
 def measure(command):
     """Run a program, and give its seconds and its peak memory in bytes."""
     began, peak = time.perf_counter(), 0

@@ -7,14 +7,13 @@ The EEG is simulated: 64 + 8 channels at 2048 Hz, with 10 images a second. It ne
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
 import edfio
 import mne
 import numpy as np
-from common import C3VISION, measure, print_header, print_row
+from common import C3VISION, best_time, measure, print_header, print_row
 from eeg_data import xdawn
 from sklearn.model_selection import cross_val_predict
 
@@ -77,15 +76,6 @@ def repeat_bdf(source, path, times):
         for _ in range(times):
             file.write(content[start:])
     return path
-
-
-def best_time(work, repeats=3):
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return min(times)
 
 
 def peak_megabytes(command):

@@ -15,33 +15,27 @@ from c3vision.collection.items import PART
 from c3vision.collection.video.text import index_text
 from c3vision.retrieval.concepts import Concepts
 
-N_SHOTS, SHOTS_PER_VIDEO, SHOTS_PER_STORY, N_WORDS, N_TOPICS = (
-    100_000,
-    500,
-    10,
-    30_000,
-    300,
-)
+SHOTS_PER_VIDEO, SHOTS_PER_STORY, N_WORDS, N_TOPICS = 500, 10, 30_000, 300
 
 
-def generate(folder):
-    random, rows = np.random.default_rng(0), np.arange(N_SHOTS)
+def generate(folder, n_shots=100_000):
+    random, rows = np.random.default_rng(0), np.arange(n_shots)
     zipf = 1 / np.arange(50, N_WORDS + 50)
-    topics = random.integers(N_TOPICS, size=N_SHOTS // SHOTS_PER_STORY).repeat(
+    topics = random.integers(N_TOPICS, size=n_shots // SHOTS_PER_STORY).repeat(
         SHOTS_PER_STORY
     )
-    general = random.choice(N_WORDS, (N_SHOTS, 8), p=zipf / zipf.sum())
+    general = random.choice(N_WORDS, (n_shots, 8), p=zipf / zipf.sum())
     topical = random.integers(N_WORDS, size=(N_TOPICS, 40))[
-        topics[:, None], random.integers(40, size=(N_SHOTS, 5))
+        topics[:, None], random.integers(40, size=(n_shots, 5))
     ]
     texts = [
         " ".join(["the", *(f"w{n}" for n in said)])
         for said in np.hstack([general, topical])
     ]
     features = (
-        random.normal(size=(N_TOPICS, 384))[topics] + random.normal(size=(N_SHOTS, 384))
+        random.normal(size=(N_TOPICS, 384))[topics] + random.normal(size=(n_shots, 384))
     ).astype("f4")
-    parts = np.zeros(N_SHOTS, PART)
+    parts = np.zeros(n_shots, PART)
     parts["file"], parts["start"] = np.divmod(rows, SHOTS_PER_VIDEO)
     parts["end"] = parts["start"] + 1
     ids = [
@@ -52,9 +46,8 @@ def generate(folder):
         database.executemany(
             "INSERT INTO transcripts VALUES (?, '', ?)", zip(ids, texts, strict=True)
         )
-        began, arrays = time.perf_counter(), index_text(database, ids, parts, features)
-        print(f"Stories and text indexes took {time.perf_counter() - began:.0f} s.")
-        files = [f"{at}.mp4" for at in range(N_SHOTS // SHOTS_PER_VIDEO)]
+        arrays = index_text(database, ids, parts, features)
+        files = [f"{at}.mp4" for at in range(n_shots // SHOTS_PER_VIDEO)]
         publish(
             database,
             folder,
@@ -62,13 +55,8 @@ def generate(folder):
         )
         database.set_properties(roots=[], kind="pictures")
     collection = c3vision.Collection.open(folder)
-    Concepts(list(map(str, range(29))), random.random((N_SHOTS, 29), "f4")).save(
+    Concepts(list(map(str, range(29))), random.random((n_shots, 29), "f4")).save(
         collection
-    )
-    found, true = (np.diff(one) != 0 for one in (collection.array("stories"), topics))
-    print(
-        "F1 of the story boundaries: "
-        f"{2 * (found & true).sum() / (found.sum() + true.sum()):.2f}"
     )
     return collection, texts
 
@@ -92,7 +80,7 @@ def main():
     finder, random = c3vision.Finder(collection), np.random.default_rng(1)
     queries = [
         " ".join(random.choice(texts[at].split(), 4))
-        for at in random.integers(N_SHOTS, size=50)
+        for at in random.integers(len(texts), size=50)
     ]
 
     def ask(**parts):

@@ -13,6 +13,7 @@ from contextlib import closing, contextmanager
 import numpy as np
 import psutil
 from common import print_header, print_row
+from windows import open_window
 
 
 def forget(folder):
@@ -69,18 +70,8 @@ def scripted_analyst(name):
 def drive(folder, launched):
     from PyQt6.QtCore import Qt, QTimer
     from PyQt6.QtTest import QTest
-    from PyQt6.QtWidgets import QApplication
 
-    from c3vision.gui.review.window import ReviewWindow
-    from c3vision.triage.review import Review
-
-    application = QApplication([])
-    window = ReviewWindow(Review(folder))
-    window.resize(1920, 1080)
-    window.show()
-    window.activateWindow()
-    QTest.qWaitForWindowActive(window)
-    application.processEvents()
+    _application, window = open_window(folder)
     opening, ticks, delays = time.time() - launched, [], []
     (heart := QTimer()).timeout.connect(lambda: ticks.append(time.perf_counter()))
     heart.start(5)
@@ -141,7 +132,7 @@ def million():
                 for at, item in enumerate(search.ranking().ids[:20_000])
             ]
             database.executemany(
-                "REPLACE INTO files (id, thumbnail) VALUES (?, ?)", rows
+                "REPLACE INTO pictures (id, thumbnail) VALUES (?, ?)", rows
             )
         process = multiprocessing.get_context("spawn").Process(
             target=drive, args=[collection.path, time.time()]

@@ -13,15 +13,16 @@ from common import data_folder, measured_command, print_header, print_row, resul
 from PIL import Image
 from rasterio.transform import Affine
 from rasterio.windows import Window
+from windows import open_window
 
 SIDE, PIECE = 30_000, 512
 
 
-def generate(path):
+def generate(path, side=SIDE, seed=0):
     files = sorted((data_folder("nwpu") / "images").iterdir())
     pictures, random = (
         [np.asarray(Image.open(f)) for f in files],
-        np.random.default_rng(0),
+        np.random.default_rng(seed),
     )
     pictures = [picture for picture in pictures if min(picture.shape[:2]) > PIECE]
     profile = {"crs": "EPSG:32631", "transform": Affine(0.5, 0, 44e4, 0, -0.5, 54e5)}
@@ -32,7 +33,7 @@ def generate(path):
         "bigtiff": "yes",
     }
     with rasterio.open(
-        path, "w", "GTiff", SIDE, SIDE, 3, dtype="uint8", **profile
+        path, "w", "GTiff", side, side, 3, dtype="uint8", **profile
     ) as file:
         for _, window in file.block_windows(1):
             picture = np.rot90(
@@ -46,17 +47,8 @@ def generate(path):
 def time_jumps(folder):
     from PyQt6.QtCore import Qt
     from PyQt6.QtTest import QTest
-    from PyQt6.QtWidgets import QApplication
 
-    from c3vision.gui.review.window import ReviewWindow
-    from c3vision.triage.review import Review
-
-    application = QApplication([])
-    window = ReviewWindow(Review(folder))
-    window.resize(1920, 1080)
-    window.show()
-    window.activateWindow()
-    QTest.qWaitForWindowActive(window)
+    application, window = open_window(folder)
     scene, delays = window.side.scene, []
     for step in range(100):
         QTest.qWait(200)

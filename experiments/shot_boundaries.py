@@ -91,10 +91,10 @@ def write_reedit(path):
     return spans
 
 
-def write_hour(source, path):
+def write_looped(source, path, seconds):
     with av.open(path, "w") as out, av.open(source) as first:
         stream, offset = out.add_stream_from_template(first.streams.video[0]), 0
-        while offset * stream.time_base < 3600 if offset else True:
+        while offset * stream.time_base < seconds if offset else True:
             with av.open(source) as container:
                 for packet in filter(lambda one: one.size, container.demux(video=0)):
                     packet.pts, packet.dts, packet.stream = (
@@ -142,7 +142,7 @@ def main():
             name, f1(*counts), *counts, f"{totals['seconds']:.2f}", *recalls, n_false
         )
 
-    write_hour(reedit, hour := result_path("hour.mp4"))
+    write_looped(reedit, hour := result_path("hour.mp4"), 3600)
     print_header(
         "whole process", "c3vision", "memory", "PySceneDetect, content", "times faster"
     )

@@ -82,7 +82,7 @@ class Decoder(ABC):
             raise InputError(
                 f"There are {n_targets} targets and {n_others} distractors with EEG, "
                 f"and training needs {MIN_TRIALS_PER_CLASS} of each. Record more "
-                "blocks."
+                "blocks, in a calibration with `c3vision resume`."
             )
         if not np.ptp(data, axis=2).any():
             raise InputError(

@@ -120,7 +120,9 @@ class Model:
     def load(cls, path: PathLike) -> "Model":
         """Read a model's file, or the model of a calibration's folder."""
         path = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
-        maker = "`c3vision train`, or give a finished calibration's folder"
+        maker = (
+            "`c3vision calibrate` or `train`; `resume` finishes a stopped calibration"
+        )
         with read_archive(path, FORMAT_VERSION, "model", maker) as (header, weights):
             return cls._restore(header, weights)
 

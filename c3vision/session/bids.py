@@ -27,7 +27,8 @@ def export_bids(
 ) -> Path:
     """Add a session to a data set, as the next run of its task, and return its recording.
 
-    The subject is only ever the code that is given here, and no date is written.
+    If it is there already, that run is replaced. The subject is only ever the code that is
+    given here, and no date is written.
     """
     import mne
     import mne_bids
@@ -65,8 +66,19 @@ def export_bids(
         extension=".vhdr",
         root=root,
     )
-    while path.fpath.exists():
-        path.update(run=int(path.run) + 1)
+    for sidecar_file in root.glob("sub-*/**/*_eeg.json"):
+        if properties["key"] in sidecar_file.read_text("utf-8"):
+            earlier = mne_bids.get_bids_path_from_fname(sidecar_file)
+            if (earlier.subject, earlier.session) != (subject, label):
+                raise InputError(
+                    f"{session} is in {root} already, as {sidecar_file.stem}. Give "
+                    "that subject and session to replace it, or delete its files."
+                )
+            path.update(run=earlier.run)
+            break
+    else:
+        while path.fpath.exists():
+            path.update(run=int(path.run) + 1)
     with mne.use_log_level("error"):
         raw = mne.io.read_raw_brainvision(session / EEG_FILE, eog=[]).set_annotations(
             None
@@ -81,7 +93,7 @@ def export_bids(
             for at, name in enumerate(raw.ch_names)
         }
         raw.set_channel_types(kinds, on_unit_change="ignore")
-        mne_bids.write_raw_bids(raw, path)
+        mne_bids.write_raw_bids(raw, path, overwrite=True)
         description = (
             "Images in rapid serial visual presentation."
             + " The EEG is simulated." * properties["simulated"]
@@ -90,7 +102,11 @@ def export_bids(
             description += " It was a rehearsal, in which no image was shown."
         mne_bids.update_sidecar_json(
             path.copy().update(extension=".json"),
-            {"TaskDescription": description, "Manufacturer": "n/a"},
+            {
+                "TaskDescription": description,
+                "Manufacturer": "n/a",
+                "c3visionSession": properties["key"],
+            },
         )
     events = path.copy().update(suffix="events", extension=".tsv").fpath
     rows = [

@@ -2,7 +2,7 @@
 
 import logging
 import sqlite3
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from c3vision.session.plan import Plan
 from c3vision.session.rig import Rig, display_delay
 from c3vision.session.search import Searching
 from c3vision.session.sitting import LOST, Sitting, Trial
-from c3vision.session.store import DISCARDED, EEG_FILE, SessionStore
+from c3vision.session.store import DISCARDED, EEG_FILE, SessionStore, is_session
 from c3vision.simulation.amplifier import Simulation
 from c3vision.utils.errors import InputError, RigError
 from c3vision.utils.storage import check_new_folder
@@ -37,8 +37,13 @@ def run(plan: Plan, out: Path) -> str:
 
     The folder is made only once the inputs, the stream and the screen have passed their checks.
     """
+    if is_session(out):
+        raise InputError(
+            f"{out} already exists. Choose another --out, or `c3vision resume` it."
+        )
     check_new_folder(out)
     task = _task(plan)
+    _compare_rates(plan)
     with ExitStack() as stack:
         rig = _rig(stack, task)
         ch_names = task.channels(rig.found.layout)
@@ -107,6 +112,20 @@ def _task(plan: Plan) -> Task:
     collection = Collection.open(plan.collection)
     collection.check_sources()
     return (Calibrating if plan.kind == "calibration" else Searching)(plan, collection)
+
+
+def _compare_rates(plan: Plan) -> None:
+    """Responses overlap differently at another rate, which a model has not learnt."""
+    if plan.kind == "search" and plan.model and is_session(plan.model):
+        with closing(SessionStore.open(plan.model)) as store:
+            learnt = store.properties["plan"]["protocol"]["presentation"]["rate"]
+        if learnt != (rate := plan.protocol.presentation.rate):
+            logger.warning(
+                "The calibration was at %g images a second, and this search is at "
+                "%g. Give both the same --protocol.",
+                learnt,
+                rate,
+            )
 
 
 def _rig(stack: ExitStack, task: Task) -> Rig:

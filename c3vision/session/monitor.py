@@ -23,6 +23,7 @@ from c3vision.eeg.quality import (
 from c3vision.eeg.recorder import read_back
 from c3vision.eeg.scalp import REFERENCED_FROM
 from c3vision.presenter.messages import Timing
+from c3vision.session.plan import Plan
 from c3vision.session.scores import RANKING_FILE
 from c3vision.session.sitting import COMMANDS
 from c3vision.session.store import (
@@ -71,14 +72,11 @@ class Progress:
             f"{len(self.stimuli)} images shown, {n_scored} scored, {n_spoiled} "
             "spoiled by artefacts.",
             *[
-                f"{self.timing}. Dropped frames: {faults['late']} images late, "
+                f"{self.timing}. Images hit by dropped frames: {faults['late']} late, "
                 f"{faults['short']} short."
             ]
             * bool(self.timing),
-            *[
-                f"Cross-validated AUC {auc:.3f} after block {block}."
-                for block, auc in self.aucs[-1:]
-            ],
+            *[f"Cross-validated AUC so far: {auc:.3f}." for _, auc in self.aucs[-1:]],
         ]
 
 
@@ -99,7 +97,9 @@ class Monitor:
             self.layout, self._plan = store.layout, store.properties.get("plan")
         try:
             self.collection = (
-                Collection.open(self._plan["collection"]) if self._plan else None
+                Collection.open(Plan.model_validate(self._plan).within(path).collection)
+                if self._plan
+                else None
             )
         except InputError:
             self.collection = None
@@ -217,10 +217,14 @@ class Monitor:
         if electrodes:
             lines.append(
                 " ".join(
-                    [summarise_electrodes(electrodes), *(f"{flag}." for flag in flags)]
+                    [
+                        "In the latest EEG,",
+                        summarise_electrodes(electrodes),
+                        *(f"{flag}." for flag in flags),
+                    ]
                 )
             )
-        if best := self.best(5):
+        if progress.stimuli and (best := self.best(5)):
             lines.append(
                 f"Best so far: {listing(f'{item} ({p:.2f})' for item, p in best)}."
             )

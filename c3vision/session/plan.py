@@ -8,9 +8,11 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict
 
 from c3vision import defaults
+from c3vision.collection.schema import DATABASE, place_root
 from c3vision.decoding.model import MODEL_FILE
 from c3vision.eeg.sources import SourceSpec
 from c3vision.session.protocol import Protocol
+from c3vision.utils.errors import InputError
 
 _INPUTS = "inputs"
 
@@ -26,6 +28,8 @@ class Plan(BaseModel):
         The subfolders that a simulated viewer is after; empty for real EEG.
     model : Path | None
         The model to search with, or the one that a calibration starts from.
+    from_session : str
+        The way from the session's folder to the collection, in case both are moved.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -46,6 +50,7 @@ class Plan(BaseModel):
     verdicts: Path | None = None
     prior: Path | None = None
     query: str | None = None
+    from_session: str = ""
 
     def keep_inputs(self, session: Path) -> Self:
         """Copy the input files into a session, and return the plan that refers to the copies."""
@@ -57,13 +62,31 @@ class Plan(BaseModel):
             )
             return Path(_INPUTS, name)
 
+        place = place_root(self.collection.resolve(), session)
         return self._with_paths(keep).model_copy(
-            update={"collection": self.collection.resolve()}
+            update={
+                "collection": Path(place["absolute"]),
+                "from_session": place["relative"],
+            }
         )
 
     def within(self, session: Path) -> Self:
-        """Make a stored plan's paths usable, wherever its session now is."""
-        return self._with_paths(lambda _, name: session / _INPUTS / name)
+        """Make a stored plan's paths usable, wherever its session and collection now are."""
+        session = session.resolve()
+        places = (
+            self.collection,
+            session / self.from_session,
+            session.parent / self.collection.name,
+        )
+        found = next((place for place in places if (place / DATABASE).is_file()), None)
+        if not found:
+            raise InputError(
+                f"The collection of {session.name} is no longer in {self.collection}. "
+                "Put it back, or beside the session under the name "
+                f"{self.collection.name}."
+            )
+        moved = self.model_copy(update={"collection": found})
+        return moved._with_paths(lambda _, name: session / _INPUTS / name)
 
     def _with_paths(self, change: Callable[[Path, str], Path]) -> Self:
         files = {

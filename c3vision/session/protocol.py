@@ -107,7 +107,7 @@ class Protocol(_Section):
         except tomllib.TOMLDecodeError as error:
             raise InputError(
                 f"{path} is not valid TOML: {error}. Write lines such as `rate = 7.5` "
-                "and `fullscreen = true`."
+                'and `fullscreen = true`, with text in quotes, as in `port = "COM3"`.'
             ) from error
         except ValidationError as error:
             raise InputError(

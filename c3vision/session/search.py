@@ -113,4 +113,16 @@ class Searching:
                 f"{RANKING_FILE} is open elsewhere, and out of date. Close it, and "
                 f"run `c3vision resume {store.path}`."
             ) from error
-        return f"{outcome(self._search)}\nThe ranking is {store.path / RANKING_FILE}."
+        used_up = (
+            store.n_done >= self.plan.protocol.search.blocks
+            and not self._search.finished
+        )
+        advice = (
+            " All blocks are used; for more, raise search.blocks in a new search."
+            * used_up
+        )
+        return (
+            f"{outcome(self._search)}{advice}\nThe ranking is "
+            f"{store.path / RANKING_FILE}. Look through it with `c3vision review "
+            f"{store.path}`."
+        )

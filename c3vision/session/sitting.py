@@ -229,7 +229,8 @@ class Sitting:
             case Flowing(flowing):
                 if not flowing:
                     self.say(
-                        "The EEG has stopped. Waiting for it to come back.",
+                        "The EEG has stopped. Waiting for it to come back. If it "
+                        "returns as a new stream, stop this sitting and resume it.",
                         logging.WARNING,
                     )
                     if isinstance(self._busy, Block):

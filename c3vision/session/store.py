@@ -1,6 +1,7 @@
 """A session as it lies on disk. docs/formats.md describes the files."""
 
 import logging
+import secrets
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -79,6 +80,7 @@ class SessionStore:
     ) -> "SessionStore":
         """Start a session in a folder from `make_folder`."""
         properties |= {
+            "key": secrets.token_hex(8),
             "kind": kind,
             "simulated": found.simulated,
             "layout": asdict(found.layout),

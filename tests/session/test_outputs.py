@@ -18,6 +18,7 @@ import c3vision
 from c3vision.gui.console.setup import SIMULATED
 from c3vision.gui.console.window import Console
 from c3vision.session.monitor import ERP_SETTINGS, Monitor, erp_channel
+from c3vision.session.plan import Plan
 from c3vision.utils.tables import write_table
 
 
@@ -89,6 +90,10 @@ def test_bids(calibration, tmp_path):
     )
     for _ in range(2):
         run("bids", calibration[0], "--out", root, "--subject", "07", "--mains", 50)
+    assert len(list(root.glob("sub-*/eeg/*.eeg"))) == 1
+    assert "as sub-07" in refusal(
+        "bids", calibration[0], "--out", root, "--subject", "08"
+    )
     validator = shutil.which("bids-validator-deno", path=Path(sys.executable).parent)
     result = subprocess.run(
         [validator, root, "--format", "json"], capture_output=True, text=True
@@ -100,7 +105,7 @@ def test_bids(calibration, tmp_path):
     ] == []
     assert result.returncode == 0
 
-    path = mne_bids.BIDSPath("07", task="calibration", run=2, datatype="eeg", root=root)
+    path = mne_bids.BIDSPath("07", task="calibration", run=1, datatype="eeg", root=root)
     with mne.use_log_level("error"):
         raw = mne_bids.read_raw_bids(path)
     assert (raw.annotations.description == "target").sum() == 20
@@ -151,3 +156,14 @@ def test_the_console_starts_watches_and_stops_a_search(
         lambda: "The ranking is" in console.statusBar().currentMessage(), timeout=30_000
     )
     qtbot.waitUntil(dashboard.resume.isEnabled)
+
+
+def test_a_session_finds_a_collection_that_moved_with_it(collection, tmp_path):
+    (session := tmp_path / "old/sittings/one").mkdir(parents=True)
+    shutil.copytree(collection.path, tmp_path / "old/c")
+    stored = Plan(kind="search", collection=tmp_path / "old/c").keep_inputs(session)
+    moved = (tmp_path / "old").rename(tmp_path / "new")
+    assert stored.within(moved / "sittings/one").collection.samefile(moved / "c")
+    shutil.rmtree(moved / "c")
+    with pytest.raises(c3vision.C3VisionError, match="beside the session"):
+        stored.within(moved / "sittings/one")

@@ -46,6 +46,9 @@ class Setup(QWidget):
         self.model = self._path_row(
             "Model", "a calibration's folder; when calibrating, optional", folder=True
         )
+        self.preview = self._path_row(
+            "Preview", "for a search, a picture of the target; optional", folder=False
+        )
         self.protocol = self._path_row(
             "Protocol",
             "standard; its key `screen` picks the viewer's monitor",
@@ -84,6 +87,8 @@ class Setup(QWidget):
     def _path_row(self, label: str, hint: str, folder: bool) -> QLineEdit:
         field = QLineEdit()
         field.setPlaceholderText(hint)
+        # Windows copies a path with quotes around it.
+        field.editingFinished.connect(lambda: field.setText(field.text().strip('" ')))
         self._add_row(label, field, "Browse", partial(self._browse, field, folder))
         return field
 
@@ -91,7 +96,9 @@ class Setup(QWidget):
         chosen = (
             QFileDialog.getExistingDirectory(self)
             if folder
-            else QFileDialog.getOpenFileName(self, filter="*.toml")[0]
+            else QFileDialog.getOpenFileName(
+                self, filter="*.toml" * (field is self.protocol)
+            )[0]
         )
         field.setText(chosen or field.text())
 
@@ -131,6 +138,7 @@ class Setup(QWidget):
         options = {
             "out": self.out.text(),
             "protocol": self.protocol.text(),
+            "preview": self.preview.text() * (not calibrating),
             "start-from" if calibrating else "model": self.model.text(),
             "stream": "" if simulated else self.stream.currentText(),
             "target" if calibrating else "simulate": self.target.currentText()
