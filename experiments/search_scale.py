@@ -30,9 +30,7 @@ def generate(n_items):
         np.savez(
             path := result_path("features.npz"), ids=ids, features=features.astype("f4")
         )
-        began = time.perf_counter()
         c3vision.index([], folder, features=path)
-        print(f"Indexed {n_items} items in {time.perf_counter() - began:.0f} s.")
     return folder
 
 

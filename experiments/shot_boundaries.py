@@ -94,7 +94,7 @@ def write_reedit(path):
 def write_looped(source, path, seconds):
     with av.open(path, "w") as out, av.open(source) as first:
         stream, offset = out.add_stream_from_template(first.streams.video[0]), 0
-        while offset * stream.time_base < seconds if offset else True:
+        while offset * first.streams.video[0].time_base < seconds:
             with av.open(source) as container:
                 for packet in filter(lambda one: one.size, container.demux(video=0)):
                     packet.pts, packet.dts, packet.stream = (

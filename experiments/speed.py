@@ -41,9 +41,9 @@ table.sort_values("probability", ascending=False).to_csv(sys.argv[4])
 
 
 def seconds(work):
-    """Take the best of three, unless once is long enough to be steady."""
+    """Take the best of several, unless once is long enough to be steady."""
     first = best_time(work, 1)
-    return first if first > 2 else min(first, best_time(work, 2))
+    return first if first > 2 else min(first, best_time(work, 2 if first > 0.1 else 30))
 
 
 def program(*words):

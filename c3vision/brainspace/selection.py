@@ -189,20 +189,33 @@ def _is_worth_it(left: Floats, right: Floats) -> Bools:
     return np.asarray(signs @ entropies > cost)
 
 
-def _uncertainty(codes: Ints, other: Ints) -> Floats:
-    """Give the symmetrical uncertainty between each row of codes and one more."""
-    shape = len(codes), int(codes.max()) + 1, int(other.max()) + 1
-    cells = (np.arange(len(codes))[:, None] * shape[1] + codes) * shape[2] + other
-    joint = np.bincount(cells.ravel(), minlength=np.prod(shape)).reshape(shape)
+def _as_bits(codes: Ints) -> Ints:
+    """Give the samples in each bin of each row as bits, of shape ``(n_words, n_rows, n_bins)``."""
+    padded = np.pad(codes, [(0, 0), (0, -codes.shape[1] % 64)], constant_values=-1)
+    members = [np.packbits(padded == code, axis=1) for code in range(codes.max() + 1)]
+    return np.ascontiguousarray(np.array(members).view(np.uint64).T)
+
+
+def _uncertainty(bits: Ints, other: Ints) -> Floats:
+    """Give the symmetrical uncertainty between each row of bits and one more."""
+    used = other[:, other.any(axis=0)].T
+    joint = np.stack(
+        [
+            np.bitwise_count(bits & one[:, None, None]).sum(axis=0, dtype=int)
+            for one in used
+        ],
+        axis=-1,
+    )
     apart = _entropy(joint.sum(axis=2)) + _entropy(joint[0].sum(axis=0))
     return np.asarray(
-        2 * (apart - _entropy(joint.reshape(len(codes), -1))) / apart.clip(1e-12)
+        2 * (apart - _entropy(joint.reshape(len(joint), -1))) / apart.clip(1e-12)
     )
 
 
 def _search(codes: Ints, classes: Ints) -> tuple[list[int], float]:
     """Add features while the merit has lately risen; give the best subset, and its merit."""
-    relevance = _uncertainty(codes, classes)
+    bits = _as_bits(codes)
+    relevance = _uncertainty(bits, _as_bits(classes[None])[:, 0])
     chosen: list[int] = []
     merits: list[float] = []
     shared, free = np.zeros(len(codes)), np.ones(len(codes), bool)
@@ -215,7 +228,7 @@ def _search(codes: Ints, classes: Ints) -> tuple[list[int], float]:
         merits.append(float(trials[best]))
         total_relevance += relevance[best]
         total_shared += shared[best]
-        shared += (latest := _uncertainty(codes, codes[best]))
+        shared += (latest := _uncertainty(bits, bits[:, best]))
         # A copy of a chosen feature could raise the merit, and adds nothing.
         free &= latest < 1 - 1e-9
         free[best] = False

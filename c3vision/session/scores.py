@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from c3vision.utils.errors import listing
-from c3vision.utils.tables import write_table
+from c3vision.utils.tables import write_columns, write_table
 
 if TYPE_CHECKING:
     from c3vision.decoding.model import Score
@@ -89,5 +89,8 @@ def write_scores(path: Path, rows: Iterable[ScoreRow]) -> None:
 def write_ranking(path: Path, ranking: "Ranking") -> None:
     """Write ranking.csv."""
     ranks = range(1, len(ranking.ids) + 1)
-    rows = zip(ranks, ranking.ids, ranking.probabilities.tolist(), strict=True)
-    write_table(path, ["rank", "item", "probability"], rows)
+    # Nine decimals are written several times faster than seventeen digits.
+    probabilities = ranking.probabilities.round(9).tolist()
+    write_columns(
+        path, {"rank": ranks, "item": ranking.ids, "probability": probabilities}
+    )

@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, dropwhile, islice, pairwise
 from pathlib import Path
@@ -233,13 +233,28 @@ def write_table(
     separator: str = ",",
 ) -> None:
     """Write CSV. Text that a spreadsheet would run as a formula gets a leading '."""
+    _write(path, header, (map(_guard, row) for row in rows), separator)
+
+
+def write_columns(path: Path, columns: Mapping[str, Sequence[object]]) -> None:
+    """Write CSV as `write_table` does, but faster: each column is all text or has none."""
+    cells = (
+        map(_guard, one) if one and isinstance(one[0], str) else one
+        for one in columns.values()
+    )
+    _write(path, list(columns), zip(*cells, strict=True), ",")
+
+
+def _write(
+    path: Path, header: Sequence[str], rows: Iterable[Iterable[object]], separator: str
+) -> None:
     with (
         replacing(path) as scratch,
         scratch.open("w", encoding="utf-8", newline="") as file,
     ):
         writer = csv.writer(file, delimiter=separator, lineterminator="\n")
-        writer.writerow(header)
-        writer.writerows(map(_guard, row) for row in rows)
+        writer.writerow(map(_guard, header))
+        writer.writerows(rows)
 
 
 def _guard(cell: object) -> object:

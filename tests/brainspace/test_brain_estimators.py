@@ -45,8 +45,11 @@ def test_discretisation_and_symmetrical_uncertainty():
     codes = selection._discretise(values, y)
     assert codes[0].tolist() == y.tolist()
     assert set(codes[1]) == {0, 1}
+    bits = selection._as_bits(np.vstack([codes, y]))
     expected = [normalized_mutual_info_score(row, y) for row in codes]
-    np.testing.assert_allclose(selection._uncertainty(codes, y), expected)
+    np.testing.assert_allclose(
+        selection._uncertainty(bits[:, :2], bits[:, 2]), expected
+    )
 
 
 def test_noise_gives_chance_inside_folds():

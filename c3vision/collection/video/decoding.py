@@ -3,7 +3,8 @@
 import logging
 import math
 import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, dropwhile, islice
 from pathlib import Path
@@ -25,8 +26,8 @@ _SAFE = {
 }
 MOST_PIXELS = 8192 * 4352
 _USUAL_RATE = 25
-# A seek decodes from a key frame, which is seldom nearer than this.
-_WORTH_A_SEEK = 3.0
+# In seconds: no decoder holds frames back for longer.
+_REORDERING = 0.5
 _MISSING_SECONDS, _INSTANT = 1.0, 1e-4
 
 logger = logging.getLogger(__name__)
@@ -100,6 +101,7 @@ class Video:
         self.duration: float = own or (container.duration or 0) / av.time_base
         self._knows_duration = bool(own) or len(container.streams) == 1
         self.end, self.has_true_times, self._n_errors = 0.0, True, 0
+        self._wanted_from = 0.0
 
     def frames(self, start: float | None = None) -> Iterator[tuple[float, Any]]:
         """Yield each frame with its time, from the key frame before ``start``."""
@@ -147,12 +149,19 @@ class Video:
                 2 * lead + 1
             )  # Some containers seek to after the time, and need a run-up.
 
-    def frames_at(self, times: Iterable[float], may_seek: bool) -> Iterator[Any]:
-        """Yield the frame at each of some ascending times, or else the last that was read."""
+    def frames_at(
+        self, times: Iterable[float], entries: Sequence[float]
+    ) -> Iterator[Any]:
+        """Yield the frame at each of some ascending times, or else the last that was read.
+
+        ``entries`` are the times at which decoding can begin; none if seeking is ruled out.
+        """
         frames, now, frame = self.frames(), -1.0, None
         for time in times:
-            if may_seek and time - now > _WORTH_A_SEEK:
-                frames = self.frames_from(time, may_seek)
+            # Frames that no other depends on need not be decoded on the way.
+            self._wanted_from = time - _REORDERING if entries else 0
+            if bisect(entries, time) > bisect(entries, now + _REORDERING):
+                frames = self.frames_from(time, True)
             while now < time - _INSTANT:
                 now, frame = next(frames, (math.inf, frame))
             if frame is None:
@@ -187,6 +196,11 @@ class Video:
     def _decode(self) -> Iterator[Any]:
         try:
             for packet in self._container.demux(self._stream):
+                if self._wanted_from > 0 and packet.pts is not None:
+                    is_early = seconds_in(self._container, packet) < self._wanted_from
+                    self._stream.codec_context.skip_frame = (
+                        "NONREF" if is_early else "DEFAULT"
+                    )
                 try:
                     yield from packet.decode()
                 except av.FFmpegError:

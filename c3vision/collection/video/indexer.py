@@ -42,9 +42,7 @@ def read_video(
             progress_bar(f"Key frames of {path.name}", len(found), "shots") as bar,
         ):
             video = Video(container)
-            frames = video.frames_at(
-                [shot.key for shot in found], scanned.has_true_times
-            )
+            frames = video.frames_at([shot.key for shot in found], scanned.entries)
             for at, (shot, frame) in enumerate(zip(found, frames, strict=True)):
                 image = video.picture(frame, KEY_FRAME_SIZE)
                 picture = describe(
@@ -63,7 +61,7 @@ def read_video(
                 bar.update()
     except InputError as error:
         return [Read(file, error)]
-    return [Read(file, pictures, {"has_true_times": scanned.has_true_times})]
+    return [Read(file, pictures, {"may_seek": bool(scanned.entries)})]
 
 
 def _split(shot: shots.Shot, longest: float, times: Floats) -> Iterator[shots.Shot]:

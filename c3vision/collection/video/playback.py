@@ -40,9 +40,7 @@ def play(
     with open_container(shot.source) as container:
         video = Video(container)
         first = shot.span[0] if start is None else start
-        for time, frame in video.frames_from(
-            first, json.loads(details)["has_true_times"]
-        ):
+        for time, frame in video.frames_from(first, json.loads(details)["may_seek"]):
             if time >= shot.span[1] - 1e-4:
                 return
             yield time, video.picture(frame, size)

@@ -45,12 +45,12 @@ class Shot:
 
 @dataclass(frozen=True)
 class Scan:
-    """The time of each frame, and a row of measures for each."""
+    """Each frame's time and measures, and the times to which the file can seek."""
 
     times: Floats
     measures: Floats
     end: float
-    has_true_times: bool
+    entries: list[float]
 
 
 def find_shots(
@@ -102,6 +102,7 @@ def scan_for_boundaries(path: Path, detector: Detector) -> Scan:
 def scan(path: Path, measure: Callable[[Pixels], Floats]) -> Scan:
     """Pass a video's miniatures to ``measure``, in runs with a margin at either end."""
     times: list[float] = []
+    entries: list[float] = []
     with open_container(path) as container:
         video = Video(container, rough=True)
         with progress_bar(
@@ -111,6 +112,7 @@ def scan(path: Path, measure: Callable[[Pixels], Floats]) -> Scan:
             def miniatures() -> Iterator[Pixels]:
                 for time, frame in video.frames():
                     times.append(time)
+                    entries.extend([time] * frame.key_frame)
                     yield signatures.miniature(frame)
 
             measures = []
@@ -120,7 +122,9 @@ def scan(path: Path, measure: Callable[[Pixels], Floats]) -> Scan:
         if not times:
             raise InputError("no frame of it can be decoded")
         video.report_damage(path)
-    return Scan(np.array(times), np.vstack(measures), video.end, video.has_true_times)
+    return Scan(
+        np.array(times), np.vstack(measures), video.end, entries * video.has_true_times
+    )
 
 
 def shots_of(scanned: Scan) -> list[Shot]:
