@@ -11,6 +11,7 @@ from support import column, read_csv, refusal, run
 
 import c3vision
 from c3vision.collection.video import classifiers, signatures, transcripts, words
+from c3vision.collection.video.playback import play
 from c3vision.collection.video.shots import _with_margins
 from c3vision.triage.verdicts import VerdictLog
 
@@ -68,6 +69,7 @@ def test_each_frame_has_its_own_time(tmp_path, name):
     assert spans[-1, 1] > times[-1]
     for item, frame in zip(collection.ids, frames[20::40], strict=True):
         assert abs(np.asarray(collection.picture(item, 192)) - frame).mean() < 6
+        assert len(list(play(collection, item, 99))) == 40
 
 
 def test_recordings_that_were_joined(tmp_path):

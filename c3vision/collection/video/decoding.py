@@ -28,6 +28,7 @@ MOST_PIXELS = 8192 * 4352
 _USUAL_RATE = 25
 # In seconds: no decoder holds frames back for longer.
 _REORDERING = 0.5
+_LONGEST_RUN_UP = 2.0
 _MISSING_SECONDS, _INSTANT = 1.0, 1e-4
 
 logger = logging.getLogger(__name__)
@@ -135,7 +136,7 @@ class Video:
         """Yield each frame with its time, from a time on."""
         lead = 0.0
         while True:
-            frames = self.frames(max(time - lead, 0) if may_seek else None)
+            frames = self.frames(time - lead if may_seek else None)
             first = list(islice(frames, 1))
             if (
                 not may_seek
@@ -160,7 +161,7 @@ class Video:
         for time in times:
             # Frames that no other depends on need not be decoded on the way.
             self._wanted_from = time - _REORDERING if entries else 0
-            if bisect(entries, time) > bisect(entries, now + _REORDERING):
+            if bisect(entries, time) > bisect(entries, max(now, 0) + _REORDERING):
                 frames = self.frames_from(time, True)
             while now < time - _INSTANT:
                 now, frame = next(frames, (math.inf, frame))
