@@ -258,7 +258,7 @@ class Search:
             is_candidate = (vision.probabilities > _CANDIDATE) | (not self._has_lead)
             values = np.tanh(vision.log_odds / 100) * np.where(is_candidate, 1e-6, 1)
             values += is_candidate * by_eeg
-            probabilities = np.argsort(np.argsort(values)) / len(values)
+            probabilities = np.searchsorted(np.sort(values), values) / len(values)
         else:
             shown = np.setdiff1d(np.flatnonzero(self._showings), judged)
             shown = shown[np.argsort(-scores[shown], kind="stable")]

@@ -119,7 +119,9 @@ def test_refusals_leave_nothing_behind(collection, calibration, tmp_path):
     out, model = tmp_path / "out", calibration[0]
     before = (model / "scores.csv").read_bytes()
     calibrate = ["calibrate", collection.path, "--headless", "--target"]
-    assert "no images in" in refusal("index", tmp_path / "empty", "--out", out)
+    assert "no images or videos in" in refusal(
+        "index", tmp_path / "empty", "--out", out
+    )
     assert "no LSL stream of type EEG" in refusal(*calibrate, "tanks", "--out", out)
     assert "subfolders: airplanes, boats" in refusal(*calibrate, "cats", "--out", out)
     assert "already exists" in refusal(*calibrate, "tanks", "--out", model)

@@ -28,7 +28,6 @@ MOST_PIXELS = 8192 * 4352
 _USUAL_RATE = 25
 # In seconds: no decoder holds frames back for longer.
 _REORDERING = 0.5
-_LONGEST_RUN_UP = 2.0
 _MISSING_SECONDS, _INSTANT = 1.0, 1e-4
 
 logger = logging.getLogger(__name__)
@@ -146,9 +145,8 @@ class Video:
                 return dropwhile(
                     lambda pair: pair[0] < time - _INSTANT, chain(first, frames)
                 )
-            lead = (
-                2 * lead + 1
-            )  # Some containers seek to after the time, and need a run-up.
+            # Some containers seek to after the time, and need a run-up.
+            lead = 2 * lead + 1
 
     def frames_at(
         self, times: Iterable[float], entries: Sequence[float]
