@@ -33,7 +33,7 @@ def attempt(name, *arguments):
     is_refusal = last.startswith("Error: ") and "memory" not in last
     outcome = (
         "refused"
-        if is_refusal or "Skipped" in last
+        if is_refusal or "Skipped" in result.stderr
         else last
         if result.returncode
         else "works"
@@ -91,7 +91,8 @@ def main(folder):
             folder / f"p{share}",
         )
     (scene := folder / "a.vrt").write_text(
-        '<VRTDataset rasterXSize="400000" rasterYSize="400000"><VRTRasterBand dataType="Byte" band="1"/></VRTDataset>'
+        '<VRTDataset rasterXSize="400000" rasterYSize="400000">'
+        '<VRTRasterBand dataType="Byte" band="1"/></VRTDataset>'
     )
     attempt(
         "a scene of 160 gigapixels",

@@ -1,6 +1,7 @@
 """The ``c3vision`` command. Each command imports what it needs when it runs."""
 
 import gc
+import io
 import logging
 import sqlite3
 import sys
@@ -50,6 +51,10 @@ app.add_typer(brainspace.app, name="brainspace")
 def main() -> None:
     """Run a command, ending with one line if it fails for a reason that a user can fix."""
     gc.set_threshold(100_000)  # Collecting during imports would slow every start.
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # A pipe on Windows cannot take every letter.
+        sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("c3vision")
     logger.handlers = [logging.StreamHandler()]
     logger.setLevel(logging.INFO)

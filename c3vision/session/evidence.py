@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 from c3vision import defaults
 from c3vision.collection.store import Collection
@@ -112,7 +113,10 @@ def read_concept_labels(
     spellings: dict[str, str] = {}
     items = _identify(path, [row[:2] for row in filled], collection)
     for item, (line, _, name, flag) in zip(items, filled, strict=True):
-        known = labels.setdefault(spellings.setdefault(name.casefold(), name), {})
+        known = labels.setdefault(
+            spellings.setdefault(normalize("NFKC", name).casefold().rstrip("."), name),
+            {},
+        )
         if known.setdefault(item, flag) != flag:
             raise InputError(
                 f"{path}, line {line} contradicts an earlier label of {item}. Keep "

@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, dropwhile, islice, pairwise
 from pathlib import Path
@@ -12,11 +13,15 @@ from pathlib import Path
 from c3vision.utils.errors import InputError, listing
 from c3vision.utils.storage import replacing
 
-MAX_BYTES = 500_000_000
+MAX_BYTES = 200_000_000
 _HEADER_WITHIN_ROWS = 50
 _MISSING = {"", "n/a", "na", "nan", "#n/a", "null", "none", "-"}
-_FLAGS = dict.fromkeys(["1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "y"], True)
-_FLAGS |= dict.fromkeys(["0", "0.0", "0,0", "0.00", "0,00", "false", "no", "n"], False)
+_FLAGS = dict.fromkeys(
+    ["1", "1.0", "1,0", "1.00", "1,00", "1.00e+00", "true", "yes", "y"], True
+)
+_FLAGS |= dict.fromkeys(
+    ["0", "0.0", "0,0", "0.00", "0,00", "0.00e+00", "false", "no", "n"], False
+)
 # What starts a formula, or space that reading would strip.
 _NEEDS_GUARD = re.compile(r"'*[=+\-@\s]")
 _NUMBER = re.compile(r"[-+\u2212]?[\d.,]+([eE][-+]?\d+)?")
@@ -46,6 +51,8 @@ class Table:
 
     def numbers(self, name: str) -> list[float]:
         """Return a column as numbers, with NaN where a cell is empty."""
+        with suppress(ValueError):  # Plain numbers, as nearly all are.
+            return list(map(float, self.columns[name]))
         cells = {
             line: "".join(cell.split()).replace("\N{MINUS SIGN}", "-").lstrip("'")
             for line, cell in zip(self.lines, self.columns[name], strict=True)
@@ -155,7 +162,12 @@ def read_wide_table(path: Path) -> dict[str, list[float]]:
         header = [""] * (len(first) == width - 1) + list(map(_column_name, first))
         rows = rows[1:]
     table = _collect(path, header, rows, filter(None, header), separator)
-    numeric = (n for n in header if n and any(map(_NUMBER.fullmatch, table.columns[n])))
+    numeric = (
+        n
+        for n in header
+        if n
+        and any(_NUMBER.fullmatch("".join(cell.split())) for cell in table.columns[n])
+    )
     columns = {name: table.numbers(name) for name in numeric}
     if not (
         kept := {n: values for n, values in columns.items() if not _counts_rows(values)}
@@ -210,19 +222,21 @@ def _collect(
     for name in required:
         if header.count(name) > 1:
             raise InputError(f"{path} has two columns named {name}. Rename one.")
-    lines, body = [], []
+    lines, body, initial = [], [], header[0][:1]
     for line, row in rows:
         cells = [cell.strip() for cell in row]
-        if not any(cells) or [_column_name(cell) for cell in cells] == header:
+        if not any(cells):
             continue
+        if cells[0][:1].lower() == initial and list(map(_column_name, cells)) == header:
+            continue  # Where two files were joined.
         if any(cells[len(header) :]):
             raise InputError(
                 f"{path}, line {line} has more cells than the header. Put quotes "
                 f"around cells that contain {separator!r}."
             )
         lines.append(line)
-        body.append(cells + [""] * (len(header) - len(cells)))
-    columns = {name: [row[at] for row in body] for at, name in enumerate(header)}
+        body += (cells + [""] * len(header))[: len(header)]
+    columns = {name: body[at :: len(header)] for at, name in enumerate(header)}
     return Table(path, columns, lines, separator)
 
 

@@ -38,11 +38,11 @@ def mark(collection, note=""):
     return item
 
 
-def gdal(*arguments):
+def gdal(*arguments, text=None):
     if not shutil.which(arguments[0]):
         pytest.skip("needs GDAL's programs")
     return subprocess.run(
-        arguments, check=True, capture_output=True, encoding="utf-8"
+        arguments, input=text, check=True, capture_output=True, encoding="utf-8"
     ).stdout
 
 
@@ -171,3 +171,19 @@ def test_a_scene_with_no_georeference_gets_no_map_coordinates(tmp_path):
         rasterio.open(tmp_path / "heat.tif").close()
     with pytest.raises(c3vision.C3VisionError, match="is an input"):
         export_review(collection.path, Request(tmp_path / "a.tif", True))
+
+
+def test_real_scenes_export_where_gdal_puts_them(data, tmp_path):
+    paths = [*data.glob("geotiff/*.tif"), *data.glob("scenes/*/*.tif")]
+    collection = c3vision.index(paths, tmp_path / "c", chip=256)
+    export_review(collection.path, Request(tmp_path / "a.csv", ranked=len(collection)))
+    rows = {row["scene"]: row for row in read_csv(tmp_path / "a.csv")}
+    for path in paths:
+        row, spline = rows[path.name], ["-tps"] * ("gcps" in path.name)
+        place = f"{row['longitude']} {row['latitude']}"
+        pixel = gdal(
+            "gdaltransform", "-i", *spline, "-t_srs", "CRS:84", path, text=place
+        ).split()[:2]
+        assert np.array(pixel, float) == pytest.approx(
+            [float(row["x"]), float(row["y"])], abs=0.1
+        )
