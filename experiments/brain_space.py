@@ -1,4 +1,4 @@
-"""The brain imaging space: speed, real fMRI, and the whole path on simulated fMRI. 3 min."""
+"""The brain imaging space: real fMRI, and the whole path on simulated fMRI. 3 min."""
 
 import shutil
 import time
@@ -18,7 +18,6 @@ from c3vision.brainspace import (
     PearsonConnectivity,
     Regions,
     Run,
-    TwinGP,
 )
 from c3vision.brainspace.figure import draw_connections
 from c3vision.simulation.scanner import simulate_run
@@ -35,26 +34,6 @@ N_VIEWED = 17
 def timed(work):
     began, result = time.perf_counter(), work()
     return time.perf_counter() - began, result
-
-
-def speed():
-    """As in the paper, thousands of the connections pass the ANOVA."""
-    random, y = np.random.default_rng(0), np.repeat([0, 1, 2], [20, 19, 12])
-    X = random.normal(size=(51, 63_903)) + random.normal(0, 0.27, (3, 63_903))[y]
-    seconds, selector = timed(lambda: AnovaCFS().fit(X, y))
-    print_header("work", "time")
-    print_row(
-        f"select {len(selector.selected_)} from 51 x 63,903, by way of "
-        f"{selector.anova_support_.sum()}",
-        f"{seconds:.2f} s",
-    )
-    looks = random.dirichlet(np.ones(65), 51 + 1256)
-    seconds, _ = timed(
-        lambda: (
-            TwinGP().fit(looks[:51], X[:, selector.selected_[:65]]).predict(looks[51:])
-        )
-    )
-    print_row("map 1256 shots", f"{seconds:.2f} s")
 
 
 def classify(name, X, y, groups):
@@ -232,7 +211,6 @@ def whole_path():
 
 
 if __name__ == "__main__":
-    speed()
     haxby()
     sherlock()
     whole_path()

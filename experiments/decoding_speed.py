@@ -4,7 +4,6 @@ The EEG is simulated: 64 + 8 channels at 2048 Hz, with 10 images a second. It ne
 3.7 GB of temporary disk space.
 """
 
-import subprocess
 import sys
 import tempfile
 from dataclasses import replace
@@ -145,13 +144,8 @@ def main(folder):
 
     medium = repeat_bdf(short, folder / "15min.bdf", 3)
     theirs = [sys.executable, "-c", MNE_PROCESS, medium]
-    compare(
-        "replay a 15-minute BDF, whole process (the peer does not score)",
-        lambda: subprocess.run(replay(medium), check=True, capture_output=True),
-        lambda: subprocess.run(theirs, check=True),
-    )
     print_row(
-        "peak memory of that",
+        "peak memory to replay a 15-minute BDF",
         peak_megabytes(replay(medium)),
         peak_megabytes(theirs),
         "",

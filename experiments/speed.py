@@ -1,4 +1,4 @@
-"""Every feature, by each way of calling it, on a small, a usual and a tenfold input. 20 min.
+"""Every feature, by each way of calling it, on a small, a usual and a tenfold input. 15 min.
 
 Run it as `xvfb-run uv run --with scenedetect python experiments/speed.py PYTHON [FEATURE...]`,
 where PYTHON has torch, transformers and pillow. All inputs are generated, or cut at random

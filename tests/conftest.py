@@ -100,8 +100,7 @@ def xvfb(monkeypatch, tmp_path):
     ) as server:
         display = f":{int(server.stdout.readline())}"
         monkeypatch.setenv("DISPLAY", display)
-        monkeypatch.setenv(
-            "HOME", str(tmp_path)
-        )  # PsychoPy writes its preferences there.
+        # PsychoPy writes its preferences there.
+        monkeypatch.setenv("HOME", str(tmp_path))
         yield display
         server.terminate()

@@ -130,9 +130,8 @@ class _Acquisition:
             if (len(stamps) or silent) and flowing != (not silent):
                 flowing = not silent
                 self._work.put(partial(self._pipe.send, Flowing(flowing)))
-        if len(
-            self._unsettled
-        ):  # Still in doubt, so replay must not trust them either.
+        # Still in doubt, so replay must not trust them either.
+        if len(self._unsettled):
             self._break_at(self._clock.n_settled)
         for onset in self._onsets.waiting:
             self._pass_on_onset(onset, NO_EEG)

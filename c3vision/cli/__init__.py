@@ -51,9 +51,8 @@ app.add_typer(brainspace.app, name="brainspace")
 def main() -> None:
     """Run a command, ending with one line if it fails for a reason that a user can fix."""
     gc.set_threshold(100_000)  # Collecting during imports would slow every start.
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # A pipe on Windows cannot take every letter.
+    # A pipe on Windows cannot take every letter.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("c3vision")
     logger.handlers = [logging.StreamHandler()]

@@ -1,6 +1,6 @@
 """From a chip's likeness to examples to the odds that it holds a target.
 
-The curves were fitted on aerial scenes (experiments/scene_search.py checks them). The
+The curves were fitted on the aerial scenes of NWPU VHR-10. The
 detector and the ranker share them, so that one's confidence means the same to the other.
 """
 

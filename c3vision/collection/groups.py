@@ -106,9 +106,8 @@ def _coarsen(graph: sparse.csr_array) -> tuple[Ints, sparse.csr_array, Floats]:
         )
         _, labels = connected_components(joins, directed=False)
         cells, (graph, volumes) = labels[cells], _contract(graph, volumes, labels)
-    if len(volumes) < len(
-        cells
-    ):  # Cells gather many faint links, which only cost time.
+    # Cells gather many faint links, which only cost time.
+    if len(volumes) < len(cells):
         edges = graph.tocoo()
         strongest = np.lexsort([-edges.data, edges.row])
         graph.data[

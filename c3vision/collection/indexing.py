@@ -71,12 +71,11 @@ def index(
     """
     listed = [sources] if isinstance(sources, str | os.PathLike) else sources
     given, folder = list(dict.fromkeys(map(_absolute, listed))), Path(out)
-    chips = scenes.Chips(chip) if isinstance(chip, int | str) else chip
+    chips = (
+        chip if chip is None or isinstance(chip, scenes.Chips) else scenes.Chips(chip)
+    )
     _check_request(given, chips, features)
-    if visual != "embedding" and (visual != "sift" or chips or features is not None):
-        raise InputError(
-            "--visual is embedding, or sift without --chip and --features."
-        )
+    kind = _kind(chips, visual, features is not None)
     check_destination(folder)
     if not longest_shot > 0:
         raise InputError("The longest shot must be over 0 seconds.")
@@ -95,16 +94,6 @@ def index(
     )
     if chips and embedder:
         indexer = _scene_indexer(found, embedder, chips)
-    kind = (
-        "features"
-        if own
-        else f"chips of {chips.size}"
-        if chips
-        else "pictures"
-        if embedder
-        else "sift"
-    )
-
     cutting = f"--detector {Path(detector).name} --longest-shot {longest_shot:g}"
 
     with building(folder) as database:
@@ -165,6 +154,19 @@ def _check_request(
             f"{given[0]} alone would be one item. Add --chip PX to cut a scene into "
             "chips, or give the folder of the images."
         )
+
+
+def _kind(chips: scenes.Chips | None, visual: str, has_features: bool) -> str:
+    """Name what an update must share with the collection that it updates."""
+    if visual != "embedding" and (visual != "sift" or chips or has_features):
+        raise InputError(
+            "--visual is embedding, or sift without --chip and --features."
+        )
+    if has_features:
+        return "features"
+    if chips:
+        return f"chips of {chips.size}"
+    return "sift" if visual == "sift" else "pictures"
 
 
 def _scene_indexer(

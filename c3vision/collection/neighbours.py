@@ -78,7 +78,6 @@ def similarity_graph(neighbours: Ints, similarities: Floats) -> sparse.csr_array
     directed = sparse.csr_array(
         (weights.ravel(), neighbours.ravel(), rows), shape=(n_items, n_items)
     )
-    directed = (
-        directed.sorted_indices()
-    )  # SciPy cannot sort it later, once it is mapped.
+    # SciPy cannot sort it later, once it is mapped.
+    directed = directed.sorted_indices()
     return (directed + directed.T) * np.float32(0.5)

@@ -85,10 +85,8 @@ class Collection:
         self.features: Floats = self.array("features")
         self.prior: Floats | None = self.array("prior")
         edges = tuple(self.array(f"graph-{part}") for part in GRAPH_PARTS)
-        if len(self.features) != len(rows) or not {*self.root_numbers} <= {
-            None,
-            *range(len(self.roots)),
-        }:
+        known_roots = {None, *range(len(self.roots))}
+        if len(self.features) != len(rows) or {*self.root_numbers} - known_roots:
             raise ValueError("the items do not match the arrays")
         self.graph = sparse.csr_array(edges, shape=(len(rows), len(rows)))
         self.groups = Groups(
@@ -312,10 +310,10 @@ class Collection:
         """Give a small picture of an item, if it has any."""
         from PIL import Image
 
-        from c3vision.collection.images import THUMBNAIL_SIZE
+        from c3vision.collection.images import THUMBNAIL_SIZE, fit_within
 
         if self.chip and item in self.row_of:
-            return self.picture(item, THUMBNAIL_SIZE)
+            return fit_within(self._read(item, THUMBNAIL_SIZE), THUMBNAIL_SIZE)
         jpeg = self.thumbnail_jpeg(item)
         with _unless_damaged(self.path):
             return Image.open(io.BytesIO(jpeg)).convert("RGB") if jpeg else None

@@ -51,9 +51,8 @@ class ExtendedDecoder(Decoder):
 
     def _fit_preparation(self, data: Floats) -> Weights:
         sample = self._bin(data[:: max(1, len(data) // _BACKGROUND_TRIALS)])
-        if (
-            self.earlier
-        ):  # Its statistics can be pooled with ours only in its own terms.
+        # Its statistics can be pooled with ours only in its own terms.
+        if self.earlier:
             return cleaning.fit_cleaning(sample, like=self.earlier) | {
                 "basis": self.earlier["basis"]
             }

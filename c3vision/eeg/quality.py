@@ -45,9 +45,8 @@ def assess_electrodes(samples: Floats, layout: Layout) -> list[Electrode]:
     offsets = eeg.mean(axis=0)
     eeg -= offsets
     flat = eeg.std(axis=0) < _FLAT
-    if (
-        len(layout.eeg) > 2
-    ):  # Unreferenced channels share a common mode that does no harm.
+    # Unreferenced channels share a common mode that does no harm.
+    if len(layout.eeg) > 2:
         eeg -= np.median(eeg, axis=1, keepdims=True)
     window = np.hanning(len(eeg))
     power = (

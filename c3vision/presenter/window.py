@@ -114,7 +114,6 @@ class PsychoPyScreen:
         for stimulus, picture, place in zip(
             self._pictures, pictures, places, strict=False
         ):
-            stimulus.image = Image.fromarray(
-                picture
-            )  # Arrays are not drawn faithfully.
+            # Arrays are not drawn faithfully.
+            stimulus.image = Image.fromarray(picture)
             stimulus.size, stimulus.pos = (side, side), place

@@ -67,9 +67,8 @@ class Calibrating:
     def begin(self, sitting: Sitting) -> None:
         """Set up the scoring of the first block."""
         sitting.epochs = self._epochs
-        for _ in (
-            sitting.store.blocks()
-        ):  # So that a seed does not show the same blocks again.
+        # So that a seed does not show the same blocks again.
+        for _ in sitting.store.blocks():
             next(self._blocks)
         self.prepare(sitting)
 
@@ -152,9 +151,8 @@ class Calibrating:
 
     def _fit(self, store: SessionStore) -> bool:
         training = self._training_set(store)
-        if (
-            not training.enough
-        ):  # Gaps have cost too many targets; only more blocks help.
+        # Gaps have cost too many targets; only more blocks help.
+        if not training.enough:
             return store.n_done >= 2 * self._limits.blocks
         if store.n_done >= self._limits.blocks:
             return True

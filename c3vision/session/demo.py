@@ -64,9 +64,8 @@ def demo(
         )
     if images is None or target is None:
         images, target, practice = out / "images", chips.TARGET, chips.PRACTICE_TARGET
-        Embedder(
-            weights
-        )  # Fail before anything is written, if the weights are not to be had.
+        # Fail before anything is written, if the weights are not to be had.
+        Embedder(weights)
         chips.draw_chips(images)
     else:
         target = target.replace("\\", "/").strip("/")

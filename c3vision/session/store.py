@@ -131,9 +131,8 @@ class SessionStore:
             try:
                 yield
             finally:
-                with suppress(
-                    OSError, sqlite3.Error
-                ):  # The cause is already on its way.
+                # The cause is already on its way.
+                with suppress(OSError, sqlite3.Error):
                     self.write_scores()
                     self._database.execute("PRAGMA busy_timeout = 500")
                     self._database.execute("PRAGMA journal_mode = DELETE")

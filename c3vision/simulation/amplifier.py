@@ -112,9 +112,8 @@ class Amplifier:
             chunk = np.empty((n_samples, len(_LABELS)), np.float32)
             chunk[:, 0] = _STATUS
             chunk[:, 1:65] = self._viewer.render(n_samples)
-            chunk[:, 65:] = self._random.normal(
-                -262e3, 50, (n_samples, 8)
-            )  # Unplugged.
+            # Unplugged.
+            chunk[:, 65:] = self._random.normal(-262e3, 50, (n_samples, 8))
             self._outlet.push_chunk(chunk, now + self._random.normal(0, 0.001))
 
 

@@ -176,9 +176,8 @@ def read_wide_table(path: Path) -> dict[str, list[float]]:
             f"{path} has no column of measured numbers. Check that it is the right "
             "file."
         )
-    if (
-        header[0] == "1" and list(columns) == header
-    ):  # An index column shifts no number.
+    # An index column shifts no number.
+    if header[0] == "1" and list(columns) == header:
         return {str(at): values for at, values in enumerate(kept.values(), 1)}
     return kept
 

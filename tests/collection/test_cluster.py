@@ -82,9 +82,8 @@ def test_a_worker_that_is_killed_loses_nothing(
 
     monkeypatch.setattr(pictures, "_FILES_PER_JOB", 8)
     monkeypatch.setattr(pictures.PictureIndexer, "_store", kill_on_the_way)
-    monkeypatch.setattr(
-        embedding.Embedder, "_tokens", None
-    )  # Only the workers can embed now.
+    # Only the workers can embed now.
+    monkeypatch.setattr(embedding.Embedder, "_tokens", None)
     assert_equal(collection, c3vision.index(chips, tmp_path / "c", scheduler=address))
     assert workers[0].poll() is not None
 

@@ -56,9 +56,8 @@ def test_markers_match_what_psychopy_draws(xvfb):
         seen, stamps = [], []
         for _ in range(15):
             (text,), stamp = inlet.pull_sample(10)
-            time.sleep(
-                max(0, stamp + 0.15 - lsl.now())
-            )  # The X server draws a little later.
+            # The X server draws a little later.
+            time.sleep(max(0, stamp + 0.15 - lsl.now()))
             seen.append((text, drawn(xvfb)))
             stamps.append(stamp)
         done = child.receive()

@@ -96,9 +96,8 @@ class Georeference:
 
     def _to_pixels(self, points: Floats, crs: str) -> Floats:
         x, y = _transformer(crs, self.crs).transform(*np.asarray(points, float).T)
-        with np.errstate(
-            invalid="ignore"
-        ):  # What the projection cannot reach is infinite.
+        # What the projection cannot reach is infinite.
+        with np.errstate(invalid="ignore"):
             if (middle := self._longitude) is not None:
                 x = (x - middle + 180) % 360 - 180 + middle
             if self.transform:

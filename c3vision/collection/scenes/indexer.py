@@ -160,9 +160,8 @@ class SceneIndexer:
         n_rows, n_columns = tokens.grid_shape(scene)
         side = tokens.token_side(scene) * tokens.PER_TILE
         down = across = max(1, int(_BLOCK_SIDE / side))
-        if (
-            scene.in_rows
-        ):  # A narrow block would have to decode whole rows all the same.
+        # A narrow block would have to decode whole rows all the same.
+        if scene.in_rows:
             across = min(n_columns, max(1, int(_BLOCK_PIXELS / side**2)))
             down = max(1, down**2 // across)
         query = "SELECT row, col FROM tiles WHERE file = ?"

@@ -276,13 +276,7 @@ def _in_pixels(path: Path, geometries: NDArray[Any], crs: str, scene: Scene) -> 
             0, np.full(len(geometries), None) if on_scene is None else on_scene
         )
     fitting = [one for one in readings if _inside(one, scene).any()]
-    # Degrees, or shares of the scene, would crowd into a pixel or two near its corner.
-    coordinates = shapely.get_coordinates(geometries)
-    is_crowded = (
-        (coordinates % 1).any()
-        and np.ptp(coordinates, axis=0).max() <= 1
-        and abs(coordinates).max() <= 360
-    )
+    is_crowded = _is_crowded(shapely.get_coordinates(geometries))
     if len(fitting) > 1 and not is_crowded:
         raise InputError(
             f"The coordinates in {path} fit {scene.id} both as pixels and on its map. "
@@ -301,6 +295,13 @@ def _in_pixels(path: Path, geometries: NDArray[Any], crs: str, scene: Scene) -> 
             "pixels, in columns named column and row."
         )
     return chosen
+
+
+def _is_crowded(coordinates: Floats) -> bool:
+    """Tell degrees, or shares of a scene, which as pixels would all fall near its corner."""
+    largest, spread = abs(coordinates).max(), np.ptp(coordinates, axis=0).max()
+    is_fine = (coordinates != coordinates.round(2)).any()
+    return bool(largest <= 1 or (is_fine and spread <= 1 and largest <= 360))
 
 
 def _outline(scene: Scene) -> Any:

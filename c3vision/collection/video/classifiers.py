@@ -209,8 +209,7 @@ def load_detector(name: PathLike) -> Detector:
         kind = {"Network": Network, "Neighbours": Neighbours}[header["kind"]]
         detector: Detector = kind(arrays, **header["settings"])
         shape = 2 * signatures.MARGIN + 1, 3, signatures.HEIGHT, signatures.WIDTH
-        with threadpool_limits(
-            1
-        ):  # Woken threads of BLAS would spin against the decoder.
+        # Woken threads of BLAS would spin against the decoder.
+        with threadpool_limits(1):
             detector.classify(detector.features(np.zeros(shape, np.uint8)))
     return detector

@@ -43,9 +43,8 @@ def _chunks(container: Any) -> Iterator[tuple[float, Floats]]:
         "flt", "mono", _RATE, frame_size=_WINDOW * _WINDOWS_AT_ONCE
     )
     for frame in chain(container.decode(streams[0]), [None]) if streams else ():
-        with suppress(
-            ValueError
-        ):  # It takes only the format that the stream began with.
+        # It takes only the format that the stream began with.
+        with suppress(ValueError):
             for chunk in resampler.resample(frame):
                 if chunk.pts is not None:
                     yield (

@@ -71,9 +71,8 @@ class Traces:
             rows = (eeg[:, self._shown] / _MICROVOLTS_PER_TRACE).clip(
                 -2, 2
             ) - np.arange(len(self._shown))
-            rows[-1] = (
-                np.nan
-            )  # One curve for all channels is far quicker than one each.
+            # One curve for all channels is far quicker than one each.
+            rows[-1] = np.nan
             times = np.linspace(-len(samples) / self._layout.sfreq, 0, len(rows))
             self._curve.setData(
                 np.tile(times, len(self._shown)), rows.T.ravel(), connect="finite"

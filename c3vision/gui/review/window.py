@@ -61,18 +61,9 @@ class ReviewWindow(QMainWindow):
         self._workers = [Worker() for _ in range(5)]
         self.ranker, self.finder, self.reader, self.mapper, self.writer = self._workers
         self._workers.append(self.side.player.worker)
-        self.mode, self.pace, self.counts, self.messages = (
-            QComboBox(),
-            QDoubleSpinBox(),
-            QLabel(),
-            QStatusBar(),
-        )
-        self.position = QLabel()
-        self._details, self._stepper, self._poller = (
-            QTimer(self),
-            QTimer(self),
-            QTimer(self),
-        )
+        self.mode, self.pace = QComboBox(), QDoubleSpinBox()
+        self.position, self.counts, self.messages = QLabel(), QLabel(), QStatusBar()
+        self._details, self._stepper, self._poller = (QTimer(self) for _ in range(3))
         # While a likeness or a lasso is on view, a new ranking changes only the bars.
         self._in_rank_order = True
         self._has_marked = False
@@ -102,6 +93,10 @@ class ReviewWindow(QMainWindow):
         self.counts.setContentsMargins(20, 0, 10, 0)
         self.messages.addPermanentWidget(self.position)
         self.messages.addPermanentWidget(self.counts)
+        self._build_toolbars()
+        self.grid.setFocus()
+
+    def _build_toolbars(self) -> None:
         self.mode.addItems(f"Rank by {mode}" for mode in MODES)
         self.mode.setEnabled(self.review.has_scores)
         self.mode.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -147,7 +142,6 @@ class ReviewWindow(QMainWindow):
         bar.addWidget(self.pace)
         bar.addSeparator()
         bar.addWidget(self.mode)
-        self.grid.setFocus()
 
     def _connect(self) -> None:
         if scene := self.side.scene:
