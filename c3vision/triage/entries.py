@@ -50,9 +50,9 @@ def accepted_entries(
 
 
 def ranked_entries(review: Review, count: int) -> list[Entry]:
-    """List the first items in the order of the review."""
+    """List the first items of the latest ranking."""
     record, entries = review.log.record, []
-    for rank, row in enumerate(review.order[:count].tolist(), 1):
+    for rank, row in enumerate(review.ranked.order[:count].tolist(), 1):
         item = review.collection.ids[row]
         verdict = record.verdicts.get(item)
         fields: Fields = {

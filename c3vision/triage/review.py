@@ -66,8 +66,8 @@ class Review:
     ----------
     order : ndarray
         The rows on view.
-    probabilities : ndarray, shape (n_items,)
-        By row.
+    ranked : Ranked
+        The latest ranking, whatever is on view.
     mode : str
         One of `MODES`.
     """
@@ -123,8 +123,13 @@ class Review:
         free = np.ones(len(self.collection), bool)
         free[kept] = False
         self.order = np.concatenate([kept, ranked.order[free[ranked.order]]])
-        self.probabilities = ranked.probabilities
+        self.ranked = ranked
         self.matches: Matches | None = None
+
+    @property
+    def probabilities(self) -> Floats:
+        """That each row is a target, by the latest ranking."""
+        return self.ranked.probabilities
 
     @property
     def bars(self) -> Floats:

@@ -122,6 +122,7 @@ class TokenGrid:
             row, column = places[at]
             has_data = self.has_data[row : row + PER_CHIP, column : column + PER_CHIP]
             features[at] = pool(self.window(row, column), has_data)
+        self.band.cache_clear()
         return features
 
     def _band(self, row: int) -> Floats:

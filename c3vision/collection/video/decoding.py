@@ -37,22 +37,37 @@ logger = logging.getLogger(__name__)
 def open_container(path: Path) -> Iterator[Any]:
     """Open a local media file, raising `InputError` with the reason if that fails."""
     try:
-        container = av.open(
+        with av.open(
             f"file:{path}", container_options=_SAFE, metadata_errors="replace"
-        )
+        ) as container:
+            yield container
     except av.FFmpegError as error:
         raise InputError(
             f"not a video that we read, or cut short ({error.strerror})"
         ) from error
-    with container:
-        yield container
 
 
 def seconds_in(container: Any, frame: Any) -> float:
     """Give the time of a frame or packet from the start of its file, as players count it."""
-    return float(frame.pts * frame.time_base) - float(
-        (container.start_time or 0) / av.time_base
-    )
+    return float(frame.pts * frame.time_base) - _origin(container)
+
+
+def _own_duration(container: Any, stream: Any) -> float:
+    """Give a stream's length, or 0. That of its file may be the length of the sound."""
+    if stream.duration:
+        return float(stream.duration * stream.time_base)
+    # Matroska notes where each stream ends.
+    if tag := re.fullmatch(
+        r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")
+    ):
+        return (
+            3600 * int(tag[1]) + 60 * int(tag[2]) + float(tag[3]) - _origin(container)
+        )
+    return 0
+
+
+def _origin(container: Any) -> float:
+    return float((container.start_time or 0) / av.time_base)
 
 
 class Video:
@@ -84,20 +99,7 @@ class Video:
             options |= {"skip_loop_filter": "all", "flags2": "+fast"}
         self._stream.codec_context.options = options
         self._usual_step = 1 / float(self._stream.guessed_rate or _USUAL_RATE)
-        own = self._stream.duration and float(
-            self._stream.duration * self._stream.time_base
-        )
-        if not own and (
-            tag := re.fullmatch(
-                r"(\d+):(\d+):(\d+\.?\d*)", self._stream.metadata.get("DURATION", "")
-            )
-        ):
-            own = (
-                3600 * int(tag[1])
-                + 60 * int(tag[2])
-                + float(tag[3])
-                - (container.start_time or 0) / av.time_base
-            )
+        own = _own_duration(container, self._stream)
         self.duration: float = own or (container.duration or 0) / av.time_base
         self._knows_duration = bool(own) or len(container.streams) == 1
         self.end, self.has_true_times, self._n_errors = 0.0, True, 0
@@ -106,7 +108,7 @@ class Video:
     def frames(self, start: float | None = None) -> Iterator[tuple[float, Any]]:
         """Yield each frame with its time, from the key frame before ``start``."""
         if start is not None:
-            origin = (self._container.start_time or 0) / av.time_base
+            origin = _origin(self._container)
             self._container.seek(
                 int((origin + start) / self._stream.time_base), stream=self._stream
             )

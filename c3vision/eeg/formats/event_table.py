@@ -25,22 +25,10 @@ _ONSET_COLUMNS = {
     for suffix, unit in _UNIT_SUFFIXES.items()
 } | {"sample": "samples", "samples": "samples"}
 _FLAG_COLUMNS = ("label", "target", "is_target", "istarget")
-# fmt: skip
 _NAME_COLUMNS = (
-    "trial_type",
-    "event",
-    "event_type",
-    "label",
-    "condition",
-    "class",
-    "type",
-    "description",
-    "name",
-    "marker",
-    "value",
-    "code",
-    "trigger",
-)
+    "trial_type", "event", "event_type", "label", "condition", "class", "type", "description",
+    "name", "marker", "value", "code", "trigger",
+)  # fmt: skip
 _ITEM_COLUMNS = ("item", "stim_file", "image", "stimulus", "stim", "filename", "file")
 _MOST_LEVELS = 50
 

@@ -274,7 +274,7 @@ class ReviewWindow(QMainWindow):
             self.review.show(
                 ranked, keep=max(self.grid.visible.stop, max(self.grid.selection) + 1)
             )
-        self.review.probabilities = ranked.probabilities
+        self.review.ranked = ranked
         self._redraw()
 
     def _redraw(self) -> None:
