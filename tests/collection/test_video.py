@@ -121,7 +121,7 @@ def test_a_long_take_is_several_items_and_neighbours_are_linked(tmp_path):
 
 def test_memory_does_not_grow_with_the_frames(tmp_path):
     peaks = []
-    for repeats in 3, 12:
+    for repeats in 6, 36:
         path = write_video(
             tmp_path / f"{repeats}.avi",
             [*draw_shots(100, 100)] * repeats,
@@ -131,7 +131,8 @@ def test_memory_does_not_grow_with_the_frames(tmp_path):
         assert len(c3vision.find_shots(path)) == 2 * repeats
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] < peaks[0] + 1e6
+    # Keeping even the miniatures would add 20 MB; the threads account for a few.
+    assert peaks[1] < peaks[0] + 8e6
 
 
 @given(st.integers(1, 700))
