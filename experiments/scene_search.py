@@ -60,26 +60,27 @@ def area_reviewed(search, held):
     return sum(map(np.count_nonzero, seen))
 
 
+def searched(collection, held, examples, seed, method, auc):
+    """Give the area to review after a search, and the share of targets that it showed."""
+    search = c3vision.Search(collection, seed, method=method)
+    for row in examples:
+        search.add_verdict(collection.ids[row], True)
+    random, hits = np.random.default_rng(seed), []
+    for _ in range(N_SHOWN // 100 if auc else 0):
+        ids = search.next_block(100)
+        hits.append(held[collection.rows(ids)].any(axis=1))
+        search.add_scores(ids, gaussian_scores(auc, claimed=0.8)(hits[-1], random))
+    return area_reviewed(search, held), np.mean(hits or 0)
+
+
 def compare(collection, objects, examples, seed):
-    """Give the areas of vision alone, A and C, then C's with a blind viewer, and C's prevalence."""
+    """Give the areas of vision alone, A, C and C with a blind viewer, and C's prevalence."""
+    ways = ("posterior", None), ("resort", 0.8), ("posterior", 0.8), ("posterior", 0.5)
     held = holds(collection, objects)
-    is_target, areas = held.any(axis=1), []
-    for method, auc in (
-        ("posterior", None),
-        ("resort", 0.8),
-        ("posterior", 0.5),
-        ("posterior", 0.8),
-    ):
-        search = c3vision.Search(collection, seed, method=method)
-        for row in examples:
-            search.add_verdict(collection.ids[row], True)
-        random, hits = np.random.default_rng(seed), []
-        for _ in range(N_SHOWN // 100 if auc else 0):
-            ids = search.next_block(100)
-            hits.append(is_target[collection.rows(ids)])
-            search.add_scores(ids, gaussian_scores(auc, claimed=0.8)(hits[-1], random))
-        areas.append(area_reviewed(search, held))
-    return areas[0], areas[1], areas[3], areas[2], np.mean(hits)
+    areas, shares = zip(
+        *(searched(collection, held, examples, seed, *way) for way in ways), strict=True
+    )
+    return *areas, shares[2]
 
 
 def detect_from(grid, examples):
@@ -88,6 +89,26 @@ def detect_from(grid, examples):
     table.write_text("\n".join(["scene,xmin,ymin,xmax,ymax", *rows]))
     shutil.rmtree(out, ignore_errors=True)
     return c3vision.detect(grid, out, examples=table)
+
+
+def without_examples(grid, everything, raster):
+    shutil.rmtree(out := result_path("nwpu-detected"), ignore_errors=True)
+    detected = c3vision.detect(grid, out)
+    print_header(
+        "no examples", "what stands out", "that and EEG", "EEG on regular chips"
+    )
+    for kind, name in CLASSES.items():
+        objects = everything[everything[:, 5] == kind]
+        vision, both, eeg = (
+            np.mean(
+                [
+                    searched(one, holds(one, objects), [], seed, "posterior", auc)[0]
+                    for seed in range(N_SEEDS)
+                ]
+            )
+            for one, auc in [(detected, None), (detected, 0.8), (grid, 0.8)]
+        )
+        print_row(name, *(f"{raster / area:.1f}" for area in (vision, both, eeg)))
 
 
 def main():
@@ -131,6 +152,7 @@ def main():
                 f"{seconds[0] / 60:.1f}",
                 f"{(seconds[2] + FLASHING_SECONDS) / 60:.1f}",
             )
+    without_examples(grid, everything, raster)
 
 
 if __name__ == "__main__":
