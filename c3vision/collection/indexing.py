@@ -1,7 +1,6 @@
 """Turning pictures, scenes and videos into a collection, a little at a time."""
 
 import logging
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,7 +17,7 @@ from c3vision.collection.sources import Sources, scan
 from c3vision.collection.workers import start_workers
 from c3vision.utils.arrays import Floats
 from c3vision.utils.errors import InputError, counted, listing
-from c3vision.utils.storage import Database, PathLike
+from c3vision.utils.storage import Database, PathLike, as_paths
 from c3vision.utils.tables import write_table
 
 if TYPE_CHECKING:
@@ -69,8 +68,7 @@ def index(
     overwrite : bool
         Replace a collection of other items, and rebuild its arrays.
     """
-    listed = [sources] if isinstance(sources, str | os.PathLike) else sources
-    given, folder = list(dict.fromkeys(map(_absolute, listed))), Path(out)
+    given, folder = list(dict.fromkeys(map(_absolute, as_paths(sources)))), Path(out)
     chips = (
         chip if chip is None or isinstance(chip, scenes.Chips) else scenes.Chips(chip)
     )
@@ -129,9 +127,8 @@ def index(
     return store.Collection.open(folder)
 
 
-def _absolute(source: PathLike) -> Path:
+def _absolute(path: Path) -> Path:
     """Resolve a source, but leave a link to a file its name, which will be its id."""
-    path = Path(source)
     return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
 
 

@@ -9,6 +9,8 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from c3vision.utils.arrays import Ints
+
 #: Where an item lies in a scene or video. ``file`` is -1 for a whole picture, the box
 #: is 0 but for a chip, and the times are NaN but for a shot.
 PART = np.dtype(
@@ -89,3 +91,12 @@ class Items(Sequence[Item]):
         """Give the path of an item's file below its indexed folder."""
         number = -1 if self.parts is None else int(self.parts["file"][row])
         return self.ids[row] if number < 0 else self.files[number]
+
+
+def shots_beside(parts: Parts, rows: Ints) -> Ints:
+    """Give the rows of the shots before, and of those after; an item's own if it has none."""
+    others = (rows + np.array([[-1], [1]])).clip(0, len(parts) - 1)
+    is_shot = np.isfinite(parts["start"][rows])
+    return np.where(
+        is_shot & (parts["file"][others] == parts["file"][rows]), others, rows
+    )

@@ -79,6 +79,12 @@ def read_column(database: Database, column: str, ids: list[str]) -> list[bytes]:
     return [(database.execute(query, [item]).fetchone() or [b""])[0] for item in ids]
 
 
+def read_details(database: Database, name: str) -> Any:
+    """Read what indexing noted of a scene or video."""
+    query = "SELECT details FROM files WHERE id = ?"
+    return json.loads(database.execute(query, [name]).fetchone()[0])
+
+
 def remember_file(
     database: Database,
     name: str,

@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import json
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import fields
@@ -24,6 +23,7 @@ from c3vision.collection.schema import (
     checksum,
     place_root,
     read_column,
+    read_details,
     read_embeddings,
 )
 from c3vision.utils.arrays import Floats, Ints, Pixels
@@ -171,10 +171,10 @@ class Collection:
 
         _, firsts = np.unique(self.parts["file"], return_index=True)
         with closing(self.connect()) as database, _unless_damaged(self.path):
-            stored = dict(database.execute("SELECT id, details FROM files"))
             return {
                 name: Scene.restore(
-                    self.roots[self.root_number(row)] / name, json.loads(stored[name])
+                    self.roots[self.root_number(row)] / name,
+                    read_details(database, name),
                 )
                 for name, row in zip(self.files, firsts, strict=True)
             }

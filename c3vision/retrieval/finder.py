@@ -1,22 +1,21 @@
 """Queries on one collection."""
 
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
 from c3vision import defaults
+from c3vision.collection.items import shots_beside
 from c3vision.collection.store import Collection
 from c3vision.ranking.solver import GraphSolver
 from c3vision.ranking.transduction import TRANSDUCTIONS, manifold_ranking
 from c3vision.retrieval.concepts import Concepts
-from c3vision.retrieval.text import TextIndex
+from c3vision.retrieval.text import TextIndex, best_in_stories
 from c3vision.utils.arrays import Floats, Ints, unit
 from c3vision.utils.errors import InputError, listing
-from c3vision.utils.storage import PathLike
+from c3vision.utils.storage import PathLike, as_paths
 
 COMBINATIONS = ("score", "rank")
 # Words hint at what is seen, and no more.
@@ -87,9 +86,7 @@ class Matches:
         """List the stories with the best shots."""
         if (numbers := self.collection.array("stories")) is None:
             return []
-        best = np.maximum.reduceat(
-            self.scores, np.flatnonzero(np.diff(numbers, prepend=-1))
-        )
+        best = best_in_stories(self.scores, numbers)
         chosen = [at for at in np.argsort(-best, kind="stable")[:count] if best[at] > 0]
         runs = (np.arange(*np.searchsorted(numbers, [at, at + 1])) for at in chosen)
         return [Story(rows, self.scores[rows]) for rows in runs]
@@ -138,14 +135,12 @@ class Finder:
         concept : str | None
             One of `concepts`.
         """
-        pictures = [images] if isinstance(images, str | os.PathLike) else images
+        pictures = as_paths(images)
         examples = self.collection.rows([like] if isinstance(like, str) else like)
         found = self.text.search(text, mode) if text.strip() else None
         parts = [found.scores] if found else []
         if pictures:
-            looks = unit(
-                np.array([self.collection.embed(Path(path)) for path in pictures])
-            )
+            looks = unit(np.array([self.collection.embed(path) for path in pictures]))
             parts.append(_closeness(self.collection.features, looks))
         if len(examples):
             parts.append(np.mean(self._similarities(examples), axis=0))
@@ -213,7 +208,11 @@ class Finder:
             measures += [-self._by_concepts(bad)] if len(bad) else []
             measures = list(rankdata(measures, axis=1))
         order = np.argsort(-np.mean(measures, axis=0), kind="stable")
-        beside = order[np.isin(order, self._neighbours(good))] if bracket else order[:0]
+        beside = (
+            order[np.isin(order, shots_beside(self.collection.parts, good))]
+            if bracket
+            else order[:0]
+        )
         rows = np.concatenate([beside, order[: size + len(bad) + len(good)]])
         rest = self.collection.ids_at(rows[~np.isin(rows, bad)])
         return list(dict.fromkeys([*accepted, *rest]))[: max(size, len(set(accepted)))]
@@ -229,14 +228,6 @@ class Finder:
         if not self.concepts.names:
             return by_looks
         return np.asarray((by_looks + _closeness(vectors, vectors[rows])) / 2)
-
-    def _neighbours(self, rows: Ints) -> Ints:
-        parts, shots = (
-            self.collection.parts,
-            rows[np.isfinite(self.collection.parts["start"][rows])],
-        )
-        beside = (shots[:, None] + [-1, 1]).clip(0, len(parts) - 1)
-        return np.asarray(beside[parts["file"][beside] == parts["file"][shots, None]])
 
 
 def _closeness(vectors: Floats, examples: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Learning concepts: an SVM for each modality, fused by logistic regression."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,6 +13,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
+from c3vision.collection.items import shots_beside
 from c3vision.collection.store import Collection
 from c3vision.retrieval.concepts import Concepts
 from c3vision.retrieval.modalities import describe_items
@@ -139,7 +140,9 @@ def svm_margins(described: Mapping[str, Floats], examples: Examples) -> Floats:
 
 def fuse(margins: Floats, examples: Examples, collection: Collection) -> Floats:
     """Give each item's log odds of each concept, from its margins and its neighbours' in time."""
-    views = [np.arange(len(collection)), *_beside(collection)]
+    views: list[Ints] = [np.arange(len(collection))]
+    if collection.has_shots:
+        views.extend(shots_beside(collection.parts, views[0]))
     scales = np.repeat([1, *[_NEIGHBOUR_SCALE] * (len(views) - 1)], len(margins))
     centres = margins.mean(axis=1, keepdims=True)
 
@@ -161,14 +164,6 @@ def fuse(margins: Floats, examples: Examples, collection: Collection) -> Floats:
             model = LogisticRegression(max_iter=500).fit(known[at] @ basis, shows)
             log_odds[:, at] = model.decision_function(inputs(at, slice(None)) @ basis)
     return log_odds
-
-
-def _beside(collection: Collection) -> Iterator[Ints]:
-    """Yield the row of each shot's previous and next; its own where there is none."""
-    files, rows = collection.parts["file"], np.arange(len(collection))
-    for step in (-1, 1) if collection.has_shots else ():
-        other = (rows + step).clip(0, len(rows) - 1)
-        yield np.where((files[other] == files) & (files >= 0), other, rows)
 
 
 def _cross_fit(kernel: Floats, shows: Floats) -> tuple[Floats, float, Floats]:

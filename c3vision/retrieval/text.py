@@ -97,7 +97,7 @@ class TextIndex:
             )
             found = np.fromiter(hits, [("row", int), ("score", float)])
         scores[found["row"]] = found["score"] / (found["score"].max(initial=0) or 1)
-        best = np.maximum.reduceat(scores, self._story_starts)
+        best = best_in_stories(scores, self._stories)
         return np.asarray((scores + best[self._stories]) / 2)
 
     def _latent(self, meaning: Floats) -> Floats:
@@ -118,6 +118,7 @@ class TextIndex:
     def _common_terms(self) -> Floats:
         return unit(self._terms[:_COMMON_TERMS])
 
-    @cached_property
-    def _story_starts(self) -> Ints:
-        return np.flatnonzero(np.diff(self._stories, prepend=-1))
+
+def best_in_stories(scores: Floats, stories: Ints) -> Floats:
+    """Give each story the score of its best shot."""
+    return np.maximum.reduceat(scores, np.flatnonzero(np.diff(stories, prepend=-1)))

@@ -1,7 +1,6 @@
 """Training on recorded EEG, and scoring it."""
 
 import logging
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -28,7 +27,7 @@ from c3vision.session.store import (
     is_session,
 )
 from c3vision.utils.errors import InputError, listing
-from c3vision.utils.storage import PathLike
+from c3vision.utils.storage import PathLike, as_paths
 from c3vision.utils.threads import parallel_map
 
 logger = logging.getLogger(__name__)
@@ -63,11 +62,11 @@ def train(
     options : ReadOptions | None
         A trigger mask, an XDF stream or the unit of the tables' onsets.
     """
-    paths = [file for path in _paths(recordings) for file in _expand(path)]
-    tables: Sequence[Path | None] = _paths(events) or [None] * len(paths)
+    paths = [file for path in as_paths(recordings) for file in _expand(path)]
+    tables: Sequence[Path | None] = as_paths(events) or [None] * len(paths)
     if not paths or len(tables) != len(paths):
         raise InputError(
-            f"There are {len(paths)} recordings and {len(_paths(events))} tables of "
+            f"There are {len(paths)} recordings and {len(as_paths(events))} tables of "
             "events. Give recordings, with --events once for each or not at all."
         )
     if len({path.resolve() for path in paths}) < len(paths):
@@ -251,14 +250,6 @@ def _expand(path: Path) -> list[Path]:
         path.is_dir() and not is_session(path) and path.suffix not in {".mff", ".ds"}
     )
     return bids.find_recordings(path) if is_bids else [path]
-
-
-def _paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
-    return (
-        [Path(given)]
-        if isinstance(given, str | os.PathLike)
-        else list(map(Path, given))
-    )
 
 
 def _model(given: Model | PathLike | None) -> Model | None:

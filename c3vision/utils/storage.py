@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,12 @@ _STORED_SUFFIXES = {
     ".vhdr",
     ".vmrk",
 }
+
+
+def as_paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
+    """Take one path or several."""
+    listed = [given] if isinstance(given, str | os.PathLike) else given
+    return list(map(Path, listed))
 
 
 def check_new_file(path: Path, overwrite: bool, *inputs: Path | None) -> None:

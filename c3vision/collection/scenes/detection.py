@@ -1,7 +1,6 @@
 """Computer vision first: a new collection of chips, centred on likely targets."""
 
 import logging
-import os
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -21,7 +20,7 @@ from c3vision.collection.sources import scan
 from c3vision.utils.arrays import Floats, Ints
 from c3vision.utils.errors import InputError
 from c3vision.utils.progress import progress_bar
-from c3vision.utils.storage import PathLike, check_new_folder
+from c3vision.utils.storage import PathLike, as_paths, check_new_folder
 
 # A third as alike as the examples: few targets are less so, and most candidates are false.
 _LEAST_PEAK = 0.35
@@ -60,13 +59,13 @@ def detect(
         The points or boxes of another detector, with a ``confidence`` from 0 to 1.
     """
     collection = store.Collection.open(collection)
-    listed = [examples] if isinstance(examples, str | os.PathLike) else examples
+    listed = as_paths(examples)
     _check_request(collection, bool(listed), detections is not None)
     check_new_folder(folder := Path(out))
     with closing(collection.connect()) as source:
         grids = {name: TokenGrid(source, s) for name, s in collection.scenes.items()}
         if detections is None:
-            found = _search(collection, grids, list(map(Path, listed)))
+            found = _search(collection, grids, listed)
         else:
             found = _adopt(collection, Path(detections))
         for name, area in (source.properties()["areas"] or {}).items():

@@ -1,12 +1,12 @@
 """Reading the frames of a collection's shots."""
 
 import io
-import json
 from collections.abc import Iterator
 from contextlib import closing, suppress
 
 from PIL import Image
 
+from c3vision.collection.schema import read_details
 from c3vision.collection.store import Collection
 from c3vision.collection.video import KEY_FRAME_SIZE
 from c3vision.collection.video.decoding import Video, open_container
@@ -35,12 +35,11 @@ def play(
     shot = collection.items[collection.row_of[item]]
     assert shot.source and shot.span
     with closing(collection.connect()) as database:
-        query = "SELECT details FROM files WHERE id = ?"
-        (details,) = database.execute(query, [collection.file_id(item)]).fetchone()
+        details = read_details(database, collection.file_id(item))
     with open_container(shot.source) as container:
         video = Video(container)
         first = shot.span[0] if start is None else start
-        for time, frame in video.frames_from(first, json.loads(details)["may_seek"]):
+        for time, frame in video.frames_from(first, details["may_seek"]):
             if time >= shot.span[1] - 1e-4:
                 return
             yield time, video.picture(frame, size)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from c3vision.collection.items import Parts
+from c3vision.collection.schema import read_details
 from c3vision.collection.sources import File, Sources
 from c3vision.collection.video import stories, transcripts
 from c3vision.utils.arrays import Floats
@@ -31,10 +32,8 @@ def update_transcripts(
             versions = [
                 [one.name, one.stat().st_size, one.stat().st_mtime_ns] for one in beside
             ]
-            (stored,) = database.execute(
-                "SELECT details FROM files WHERE id = ?", [file.id]
-            ).fetchone()
-            if (details := json.loads(stored)).get("subtitles") == versions:
+            details = read_details(database, file.id)
+            if details.get("subtitles") == versions:
                 continue
             cues, is_whole = [], True
             for one in beside:
