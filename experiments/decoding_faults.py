@@ -71,10 +71,8 @@ class Faults:
 def main():
     fitted = []
     for paths in spellers().values():
-        (X, y), (plain, _) = (
-            cut(paths, ExtendedDecoder.settings),
-            cut(paths, EpochSettings()),
-        )
+        X, y = cut(paths, ExtendedDecoder.settings)
+        plain, _ = cut(paths, EpochSettings())
         train, test = split(len(y), 0.6)
         decoder = ExtendedDecoder(ExtendedDecoder.settings.times)
         decoder.fit(X[train], y[train])

@@ -94,10 +94,8 @@ def add_actor(random, frames, palette, pace):
     ]
     growth = np.exp(wander(random, n_frames, pace * 0.01).clip(-1, 1))
     if random.random() < 0.25:
-        moment, speed = (
-            random.integers(n_frames),
-            random.choice([-1, 1]) * log_uniform(random, 2, 25),
-        )
+        moment = random.integers(n_frames)
+        speed = random.choice([-1, 1]) * log_uniform(random, 2, 25)
         path[:, 0] += (np.arange(n_frames) - moment) * speed
     x, y = (
         ((np.arange(SIZE[at]) - path[:, at, None]) / (radii[at] * growth)).astype("f4")
@@ -261,9 +259,9 @@ def draw_clip(seed, n_shots=8):
             int
         )
         repeated = np.diff(sources, prepend=-1) == 0
-        frames, labels = (
-            frames[sources],
-            np.where(repeated & (labels[sources] == CUT), ORDINARY, labels[sources]),
+        frames = frames[sources]
+        labels = np.where(
+            repeated & (labels[sources] == CUT), ORDINARY, labels[sources]
         )
     bars = random.choice([0, 0, 0, 3, 6])
     frames[:, :bars] = frames[:, SIZE[1] - bars :] = 0, 128, 128

@@ -21,10 +21,8 @@ from c3vision.collection.embedding import INPUT_SIZE, Embedder
 
 def precision(collection):
     categories = np.array([item.split("/")[0] for item in collection.ids])
-    random, truths = (
-        np.random.default_rng(0),
-        [categories == one for one in np.unique(categories)] * 8,
-    )
+    random = np.random.default_rng(0)
+    truths = [categories == one for one in np.unique(categories)] * 8
     return np.mean(
         [
             average_precision(

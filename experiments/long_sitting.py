@@ -55,10 +55,8 @@ def main(folder, minutes):
     draw_chips(folder / "images", 400)
     collection = c3vision.index(folder / "images", folder / "collection")
     (folder / "p.toml").write_text(PROTOCOL)
-    shared, session = (
-        [collection.path, "--protocol", folder / "p.toml"],
-        folder / "search",
-    )
+    shared = [collection.path, "--protocol", folder / "p.toml"]
+    session = folder / "search"
     c3vision_command(
         "calibrate",
         *shared,
@@ -69,10 +67,10 @@ def main(folder, minutes):
         "--out",
         folder / "model",
     )
-    amplifier, done = (
-        numbered(Amplifier(Simulation.looking_for(collection, ["boats"], "typical"))),
-        threading.Event(),
+    amplifier = numbered(
+        Amplifier(Simulation.looking_for(collection, ["boats"], "typical"))
     )
+    done = threading.Event()
     (streaming := threading.Thread(target=amplifier.run, args=[done.is_set])).start()
     search = psutil.Popen(
         [*C3VISION, "search", *shared, "--model", folder / "model", "--out", session]
@@ -86,15 +84,13 @@ def main(folder, minutes):
         (c for c in search.children() if "spawn_main" in " ".join(c.cmdline())),
         key=lambda c: c.pid,
     )
-    processes, memory = (
-        {
-            "session": search,
-            "recorder": recorder,
-            "presenter": presenter,
-            "console": console,
-        },
-        [],
-    )
+    processes = {
+        "session": search,
+        "recorder": recorder,
+        "presenter": presenter,
+        "console": console,
+    }
+    memory = []
     for _ in range(minutes * 6):
         time.sleep(10)
         memory.append(
@@ -106,10 +102,8 @@ def main(folder, minutes):
     done.set()
     streaming.join()
 
-    stimuli, recording = (
-        Monitor(session).progress().stimuli,
-        SessionStore.open(session).recording(),
-    )
+    stimuli = Monitor(session).progress().stimuli
+    recording = SessionStore.open(session).recording()
     numbers = np.concatenate(
         [chunk[:, 0] for _, chunk, _ in recording.chunks([72], 100_000)]
     )

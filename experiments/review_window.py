@@ -116,10 +116,8 @@ def million():
 
     import c3vision
 
-    collection, (photos, _) = (
-        c3vision.Collection.open(generate(1_000_000)),
-        open_set("ucmerced"),
-    )
+    collection = c3vision.Collection.open(generate(1_000_000))
+    photos, _ = open_set("ucmerced")
     with searched(
         collection, np.char.startswith(collection.ids, "0/"), np.random.default_rng(0)
     ) as search:

@@ -20,10 +20,8 @@ SIDE, PIECE = 30_000, 512
 
 def generate(path, side=SIDE, seed=0):
     files = sorted((data_folder("nwpu") / "images").iterdir())
-    pictures, random = (
-        [np.asarray(Image.open(f)) for f in files],
-        np.random.default_rng(seed),
-    )
+    pictures = [np.asarray(Image.open(f)) for f in files]
+    random = np.random.default_rng(seed)
     pictures = [picture for picture in pictures if min(picture.shape[:2]) > PIECE]
     profile = {"crs": "EPSG:32631", "transform": Affine(0.5, 0, 44e4, 0, -0.5, 54e5)}
     profile |= {

@@ -58,17 +58,13 @@ def steady_shots():
 
 def write_reedit(path):
     """Join real shots anew, by cuts and by dissolves of 6 to 30 frames; give the spans by kind."""
-    random, shots, spans = (
-        np.random.default_rng(0),
-        list(steady_shots()),
-        {"cut": [], "dissolve": []},
-    )
+    random = np.random.default_rng(0)
+    shots = list(steady_shots())
+    spans = {"cut": [], "dissolve": []}
     with av.open(path, "w") as container:
-        stream, tail, count = (
-            container.add_stream("libx264", RATE, width=SIZE[0], height=SIZE[1]),
-            [],
-            0,
-        )
+        stream = container.add_stream("libx264", RATE, width=SIZE[0], height=SIZE[1])
+        tail = []
+        count = 0
         order = np.concatenate([random.permutation(len(shots)) for _ in range(5)])
         for number in order[np.diff(order, prepend=-1) != 0]:
             shot = shots[number].astype(float)
@@ -97,11 +93,9 @@ def write_looped(source, path, seconds):
         while offset * first.streams.video[0].time_base < seconds:
             with av.open(source) as container:
                 for packet in filter(lambda one: one.size, container.demux(video=0)):
-                    packet.pts, packet.dts, packet.stream = (
-                        packet.pts + offset,
-                        packet.dts + offset,
-                        stream,
-                    )
+                    packet.pts = packet.pts + offset
+                    packet.dts = packet.dts + offset
+                    packet.stream = stream
                     out.mux(packet)
             offset += first.streams.video[0].duration
 
@@ -130,10 +124,8 @@ def main():
             totals.update(
                 hits=hits, false=len(false), missed=len(missed), seconds=min(times)
             )
-        found, counts = (
-            method(reedit),
-            [totals[key] for key in ("hits", "false", "missed")],
-        )
+        found = method(reedit)
+        counts = [totals[key] for key in ("hits", "false", "missed")]
         recalls = [
             f"{compare(found, spans)[0]} of {len(spans)}" for spans in kinds.values()
         ]

@@ -94,10 +94,8 @@ def photographs(folder, torch):
         for at in range(len(list(photos.iterdir())), count):
             scene, (x, y) = scenes[at % len(scenes)], random.integers(150, size=2)
             scene.crop((x, y, x + 400, y + 300)).save(photos / f"{at}.jpg")
-        size, peer = (
-            f"{count} photographs",
-            program(torch, HERE / "indexing_peer.py", photos, 196, folder / "f.npz"),
-        )
+        size = f"{count} photographs"
+        peer = program(torch, HERE / "indexing_peer.py", photos, 196, folder / "f.npz")
         row(
             "index",
             "command",
@@ -192,11 +190,9 @@ def video(folder, _):
     out, path = folder / "c", folder / "a.mp4"
     for length in 6, 60, 600:
         write_looped(data_folder("video") / "friday.mp4", path, length)
-        size, peer = (
-            f"{length} s of 480p",
-            program(
-                sys.executable, "-m", "scenedetect", "-q", "-i", path, "detect-content"
-            ),
+        size = f"{length} s of 480p"
+        peer = program(
+            sys.executable, "-m", "scenedetect", "-q", "-i", path, "detect-content"
         )
         row(
             "shots",
@@ -212,11 +208,9 @@ def video(folder, _):
 def queries(folder, _):
     for count in 1000, 10_000, 100_000:
         collection, texts = query_scale.generate(out := folder / str(count), count)
-        finder, words, size = (
-            c3vision.Finder(collection),
-            " ".join(texts[7].split()[1:5]),
-            f"{count:,} shots",
-        )
+        finder = c3vision.Finder(collection)
+        words = " ".join(texts[7].split()[1:5])
+        size = f"{count:,} shots"
         ours = partial(finder.query, words, mode="lsa")
         row(
             "find words",
@@ -243,25 +237,19 @@ def queries(folder, _):
 def ranking(folder, _):
     from scipy import sparse
 
-    random, (graph, table, ids, out) = (
-        np.random.default_rng(1),
-        (folder / n for n in ["g.npz", "s.csv", "i.npy", "r.csv"]),
-    )
+    random = np.random.default_rng(1)
+    graph, table, ids, out = (folder / n for n in ["g.npz", "s.csv", "i.npy", "r.csv"])
     for count in 3000, 30_000, 300_000:
         collection = c3vision.Collection.open(search_scale.generate(count))
-        shown, scores = (
-            collection.ids_at(random.choice(count, 1000, False)),
-            random.normal(-0.7, 1.2, 1000),
-        )
+        shown = collection.ids_at(random.choice(count, 1000, False))
+        scores = random.normal(-0.7, 1.2, 1000)
         write_table(table, ["item", "score"], zip(shown, scores.tolist(), strict=True))
         sparse.save_npz(
             graph, sparse.csr_matrix(collection.graph, dtype=float), compressed=False
         )
         np.save(ids, collection.ids)
-        size, peer = (
-            f"{count:,} items",
-            program(sys.executable, "-c", SPREADING, graph, table, ids, out),
-        )
+        size = f"{count:,} items"
+        peer = program(sys.executable, "-c", SPREADING, graph, table, ids, out)
         row(
             "rank",
             "command",
@@ -286,10 +274,8 @@ def eeg(folder, _):
     decoding_speed.write_bdf(short := folder / "short.bdf")
     model = folder / "model"
     for repeats in 1, 3, 30:
-        path, size = (
-            decoding_speed.repeat_bdf(short, folder / "a.bdf", repeats),
-            f"{5 * repeats} min of BDF",
-        )
+        path = decoding_speed.repeat_bdf(short, folder / "a.bdf", repeats)
+        size = f"{5 * repeats} min of BDF"
         # MNE holds the whole recording, twice, in 64 bits.
         peer = (
             program(sys.executable, "-c", decoding_speed.MNE_PROCESS, path)

@@ -35,10 +35,8 @@ class Headset(_Running):
 
     def run(self):
         random, start, outlet = np.random.default_rng(0), lsl.now(), None
-        labels, kinds = (
-            [*self.labels, "Counter", "Trig1"],
-            ["EEG"] * len(self.labels) + ["misc", "Trigger"],
-        )
+        labels = [*self.labels, "Counter", "Trig1"]
+        kinds = ["EEG"] * len(self.labels) + ["misc", "Trigger"]
         while not self.done.wait(0.01):
             outlet = (
                 (outlet or lsl.eeg_outlet(self.name, labels, kinds, SFREQ, self.name))
@@ -85,11 +83,9 @@ class ActiViewServer(_Running):
                 numbers = np.arange(count, int((lsl.now() - self.start - 0.005) * 2048))
                 count += len(numbers)
                 steps = random.integers(-300, 300, (len(numbers), 73))
-                steps[:, 0], steps[:, 71], steps[:, 72] = (
-                    -32_000,
-                    numbers,
-                    -(1 << 23) + (1 << 20),
-                )
+                steps[:, 0] = -32_000
+                steps[:, 71] = numbers
+                steps[:, 72] = -(1 << 23) + (1 << 20)
                 for first, stop, channel, value in self.pulses[-8:]:
                     steps[(numbers >= first) & (numbers < stop), channel] += value
                 data = (

@@ -80,10 +80,8 @@ def test_damaged_collections(tmp_path, kind):
 
 @pytest.mark.filterwarnings("ignore")
 def test_damaged_sessions_and_models(calibration, tmp_path):
-    folder, out = (
-        shutil.copytree(calibration[0], tmp_path / "s"),
-        ["--out", tmp_path / "a.csv", "--overwrite"],
-    )
+    folder = shutil.copytree(calibration[0], tmp_path / "s")
+    out = ["--out", tmp_path / "a.csv", "--overwrite"]
     assert_survives_damage(
         folder, ["*.sqlite", "*.vhdr", "models/*2*"], ["replay", folder, *out]
     )

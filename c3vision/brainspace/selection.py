@@ -143,17 +143,13 @@ def _discretise(values: Floats, classes: Ints) -> Ints:
         [(0, 0), (1, 0), (0, 0)],
     )
     splits, places = np.zeros((n_rows, n_samples), np.int8), np.arange(n_samples + 1)
-    rows, starts, stops = (
-        np.arange(n_rows),
-        np.zeros(n_rows, int),
-        np.full(n_rows, n_samples),
-    )
+    rows = np.arange(n_rows)
+    starts = np.zeros(n_rows, int)
+    stops = np.full(n_rows, n_samples)
     for depth in range(_MOST_SPLITS_DEEP):
         before, after = counts[rows, starts], counts[rows, stops]
-        left, right = (
-            (counts[rows] - before[:, None]).clip(0),
-            (after[:, None] - counts[rows]).clip(0),
-        )
+        left = (counts[rows] - before[:, None]).clip(0)
+        right = (after[:, None] - counts[rows]).clip(0)
         inside = (
             can_split[rows] & (places > starts[:, None]) & (places < stops[:, None])
         )
@@ -164,10 +160,8 @@ def _discretise(values: Floats, classes: Ints) -> Ints:
             made[made] = _is_worth_it(parts[0][made], parts[1][made])
         splits[rows[made], best[made]] = 1
         rows = np.tile(rows[made], 2)
-        starts, stops = (
-            np.append(starts[made], best[made]),
-            np.append(best[made], stops[made]),
-        )
+        starts = np.append(starts[made], best[made])
+        stops = np.append(best[made], stops[made])
     codes = np.empty_like(splits)
     np.put_along_axis(codes, order, splits.cumsum(axis=1), 1)
     return codes
@@ -175,11 +169,9 @@ def _discretise(values: Floats, classes: Ints) -> Ints:
 
 def _is_worth_it(left: Floats, right: Floats) -> Bools:
     sides = np.array([left + right, left, right])
-    sizes, n_classes, entropies = (
-        sides.sum(axis=2),
-        np.count_nonzero(sides, axis=2),
-        _entropy(sides),
-    )
+    sizes = sides.sum(axis=2)
+    n_classes = np.count_nonzero(sides, axis=2)
+    entropies = _entropy(sides)
     signs = np.array([1, -1, -1])
     cost = (
         np.log(sizes[0] - 1)

@@ -93,11 +93,9 @@ class TwinGP(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[m
             )
             better = trial_costs <= costs[rows] + 1e-12
             steps[rows[~better]] /= 4
-            moved, moves, trial_gradients = (
-                rows[better],
-                moves[better],
-                trial_gradients[better],
-            )
+            moved = rows[better]
+            moves = moves[better]
+            trial_gradients = trial_gradients[better]
             curvature = np.einsum("ij,ij->i", moves, trial_gradients - gradients[moved])
             lengths = np.square(moves).sum(axis=1)
             steps[moved] = lengths / np.maximum(curvature, lengths / (8 * steps[moved]))

@@ -71,11 +71,9 @@ class TrainingSet:
 
     def fit(self, name_flat_channels: bool = True) -> Model:
         """Fit a model, and cross-validate it by block."""
-        recipe, data, labels = (
-            self.recipe,
-            np.array(self.data),
-            np.array(self.labels, bool),
-        )
+        recipe = self.recipe
+        data = np.array(self.data)
+        labels = np.array(self.labels, bool)
         decoder = decoder_class(recipe.kind)(recipe.settings.times)
         if recipe.start_from and isinstance(decoder, ExtendedDecoder):
             decoder.earlier = recipe.start_from.decoder.weights

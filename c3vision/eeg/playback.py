@@ -51,10 +51,8 @@ def play(recording: Recording, speed: float = 1.0, wait: bool = False) -> None:
         for start, samples, after_break in recording.chunks(
             list(layout.eeg), round(_READ_SECONDS * sfreq)
         ):
-            origin, began = (
-                origin + _GAP_SECONDS * after_break,
-                began + _GAP_SECONDS * after_break / speed,
-            )
+            origin = origin + _GAP_SECONDS * after_break
+            began = began + _GAP_SECONDS * after_break / speed
             for at in range(0, len(samples), step):
                 chunk = np.ascontiguousarray(samples[at : at + step], np.float32)
                 last = start + at + len(chunk) - 1

@@ -78,10 +78,8 @@ def amplifier_flags(samples: Floats, layout: Layout) -> dict[str, bool]:
     if not channels:
         return {}
     status = np.nan_to_num(samples[:, channels[0]]).astype(int)
-    in_range, low = (
-        bool((status & _CMS_IN_RANGE).all()),
-        bool((status & _BATTERY_LOW).any()),
-    )
+    in_range = bool((status & _CMS_IN_RANGE).all())
+    low = bool((status & _BATTERY_LOW).any())
     return {
         "CMS in range" if in_range else "CMS out of range": in_range,
         "Battery low" if low else "Battery fine": not low,

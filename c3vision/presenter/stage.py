@@ -59,12 +59,10 @@ class Stage:
     def __init__(
         self, pipe: Pipe, screen: Screen, display: Display, outlet: Any
     ) -> None:
-        self._pipe, self._screen, self._display, self._outlet = (
-            pipe,
-            screen,
-            display,
-            outlet,
-        )
+        self._pipe = pipe
+        self._screen = screen
+        self._display = display
+        self._outlet = outlet
         self._timing = measure_timing(screen, display.rate)
         self._clock = FrameClock(screen, self._timing)
         self._trigger = (

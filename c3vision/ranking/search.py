@@ -267,10 +267,8 @@ class Search:
             distractors = np.concatenate([judged[~accepted], rest[-_N_PSEUDO_LABELS:]])
             values = TRANSDUCTIONS[self.method][0](self._solver, targets, distractors)
             probabilities = (values - values.min()) / (np.ptp(values) or 1)
-        values[judged], probabilities[judged] = (
-            np.where(accepted, np.inf, -np.inf),
-            accepted,
-        )
+        values[judged] = np.where(accepted, np.inf, -np.inf)
+        probabilities[judged] = accepted
         return values, probabilities
 
 

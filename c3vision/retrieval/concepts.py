@@ -38,10 +38,8 @@ class Concepts:
             header,
             arrays,
         ):
-            ids, values = (
-                arrays["ids"].tobytes().decode().split("\0"),
-                arrays["probabilities"],
-            )
+            ids = arrays["ids"].tobytes().decode().split("\0")
+            values = arrays["probabilities"]
             if ids != collection.ids:
                 rows = dict(zip(ids, range(len(ids)), strict=True))
                 values = np.pad(values, [(0, 1), (0, 0)])[

@@ -57,10 +57,8 @@ class _Field:
 
     def fit(self, log_odds: Floats, shows: Floats) -> None:
         inputs = _with_bias(log_odds)
-        observed, scales = (
-            inputs.T @ _with_pairs(shows),
-            np.sqrt(np.square(inputs).mean(axis=0))[:, None],
-        )
+        observed = inputs.T @ _with_pairs(shows)
+        scales = np.sqrt(np.square(inputs).mean(axis=0))[:, None]
 
         def cost(flat: Floats) -> tuple[float, Floats]:
             change = flat.reshape(self._start.shape)

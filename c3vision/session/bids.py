@@ -46,11 +46,9 @@ def export_bids(
             raise InputError(
                 f"{session} is still running. Export it when it has ended."
             )
-        properties, layout, recording = (
-            store.properties,
-            store.layout,
-            store.recording(),
-        )
+        properties = store.properties
+        layout = store.layout
+        recording = store.recording()
         stimuli = [shown for shown in store.stimuli() if shown.sample is not None]
     if not recording.n_samples:
         raise InputError(f"{session} holds no EEG. Export another session.")

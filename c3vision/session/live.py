@@ -212,11 +212,9 @@ def _show_blocks(task: Task, sitting: Sitting) -> None:
         if sitting.repeat:
             block, state, _ = store.blocks()[-1]
             store.set_block(block, "discarded")
-            trials, counts, sitting.repeat = (
-                store.trials(block),
-                state != "make-up" and not made_up,
-                False,
-            )
+            trials = store.trials(block)
+            counts = state != "make-up" and not made_up
+            sitting.repeat = False
             task.rethink(sitting)
         elif not over:
             trials = _with_again(task.next_block(), store, random)

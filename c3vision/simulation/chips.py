@@ -175,10 +175,8 @@ def _houses(canvas: _Canvas) -> None:
     for y in range(int(canvas.random.integers(-40, 0)), _CANVAS, 104):
         canvas.road(y, 18)
         for x, row in np.mgrid[0:_CANVAS:42, 26:70:40].reshape(2, -1).T:
-            roof, width = (
-                roofs[canvas.random.integers(3)],
-                canvas.random.uniform(22, 33),
-            )
+            roof = roofs[canvas.random.integers(3)]
+            width = canvas.random.uniform(22, 33)
             canvas.box(x, y + row, width, 26, roof, 3)
             canvas.box(
                 x, y + row, width, 13, (roof[0] + 28, roof[1] + 28, roof[2] + 28)

@@ -106,10 +106,8 @@ def write_heat_maps(
     for path in paths:
         check_new_file(path, overwrite, *(scene.path for scene in scenes))
     for number, (scene, path) in enumerate(zip(scenes, paths, strict=True)):
-        heat, place = (
-            heat_map(collection.parts, number, probabilities),
-            scene.current_place(),
-        )
+        heat = heat_map(collection.parts, number, probabilities)
+        place = scene.current_place()
         values, transform = heat.values, Affine.scale(heat.side)
         if place and place.transform:
             transform = Affine(*place.transform) @ transform

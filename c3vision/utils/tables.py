@@ -152,10 +152,8 @@ def read_wide_table(path: Path) -> dict[str, list[float]]:
     # A title has fewer cells than the rows below it.
     least = sum(map(bool, rows[-1][1])) / 2
     rows = list(dropwhile(lambda row: sum(map(bool, row[1])) <= least, rows))
-    first, width = (
-        [cell.strip() for cell in rows[0][1] if cell != "#"],
-        len(rows[-1][1]),
-    )
+    first = [cell.strip() for cell in rows[0][1] if cell != "#"]
+    width = len(rows[-1][1])
     header = [str(at) for at in range(1, len(first) + 1)]
     if _is_header(first, rows[-1][1]):
         # R gives the column of row names no cell in the header.

@@ -183,10 +183,8 @@ def test_views_need_neither_overviews_in_the_file_nor_the_file(tmp_path):
 
 
 def test_remote_data_is_fetched_only_when_asked(tmp_path):
-    requests, tiff = (
-        [],
-        write_raster(tmp_path / "far.tif", draw_scene(99, 99)[0]).read_bytes(),
-    )
+    requests = []
+    tiff = write_raster(tmp_path / "far.tif", draw_scene(99, 99)[0]).read_bytes()
 
     class Server(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
@@ -338,11 +336,9 @@ def test_another_detectors_confidence_is_the_prior(harbour, tmp_path):
 
 
 def search_for(collection, is_target, strength=1.5, **options):
-    search, random, shares = (
-        c3vision.Search(collection, 0, **options),
-        np.random.default_rng(0),
-        [],
-    )
+    search = c3vision.Search(collection, 0, **options)
+    random = np.random.default_rng(0)
+    shares = []
     for _ in range(8):
         hits = is_target[collection.rows(ids := search.next_block(50))]
         search.add_scores(ids, 1.5 * random.normal(strength * hits) - 1.5**2 / 2)

@@ -26,12 +26,10 @@ def test_epochs_depend_on_neither_chunk_size_nor_marker_delay(sfreq, sizes, dela
     )
     samples[sfreq : sfreq + 30, 1] = np.nan
     onsets = [round(time * sfreq) for time in (0, 0.31, 0.41, 2.9)]
-    epocher, epochs, at, waiting = (
-        Epocher(SETTINGS, sfreq),
-        [],
-        0,
-        dict(enumerate(onsets)),
-    )
+    epocher = Epocher(SETTINGS, sfreq)
+    epochs = []
+    at = 0
+    waiting = dict(enumerate(onsets))
     while waiting or at < len(samples):
         for key in [
             key for key, onset in waiting.items() if onset + delay * sfreq <= at

@@ -50,10 +50,8 @@ def test_calibration(calibration, tmp_path):
 
 
 def test_search_with_a_simulator_of_its_own(collection, calibration, tmp_path):
-    pylsl, protocol = (
-        lsl.library(),
-        write_protocol(tmp_path / "p.toml", blocks=2, block_size=80),
-    )
+    pylsl = lsl.library()
+    protocol = write_protocol(tmp_path / "p.toml", blocks=2, block_size=80)
     simulate = command(
         "simulate",
         collection.path,

@@ -62,11 +62,9 @@ def test_the_report_stands_alone_and_keeps_names_as_text(calibration, tmp_path):
 
 
 def test_erps_grow_to_the_same_averages_and_show_the_p3(calibration):
-    whole, growing, shown = (
-        Monitor(calibration[0]),
-        Monitor(calibration[0]),
-        stimuli(calibration[0]),
-    )
+    whole = Monitor(calibration[0])
+    growing = Monitor(calibration[0])
+    shown = stimuli(calibration[0])
     expected = whole.erps(shown)
     for _ in range(40):
         found = growing.erps(shown, 2)

@@ -127,10 +127,8 @@ def network_features(frames: Pixels) -> Floats:
         _Gram(np.sqrt(whole)),
         _Gram(np.sqrt(blocks)),
     ]
-    intensity, detail = (
-        _Gram(raw),
-        _Gram(edges.reshape(n_frames, -1) / math.sqrt(HEIGHT * WIDTH)),
-    )
+    intensity = _Gram(raw)
+    detail = _Gram(edges.reshape(n_frames, -1) / math.sqrt(HEIGHT * WIDTH))
     spans = [pair for s in _SCALES for pair in [(-s, s), (-s, 0), (0, s)]]
     columns = []
     for gram in grams:

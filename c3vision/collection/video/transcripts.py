@@ -39,11 +39,9 @@ class Cue:
 
 def subtitle_files(folder: Path) -> dict[str, list[Path]]:
     """List the subtitles of each video: for ``a.mp4``, such as ``a.srt`` or ``a.en.vtt``."""
-    paths, videos, found = (
-        sorted(folder.iterdir()),
-        defaultdict(list),
-        defaultdict(list),
-    )
+    paths = sorted(folder.iterdir())
+    videos = defaultdict(list)
+    found = defaultdict(list)
     for path in paths:
         for name in (path.name, path.stem) * is_video(path.name):
             videos[name.casefold()].append(path.name)
@@ -88,11 +86,9 @@ def read_subtitles(path: Path) -> list[Cue]:
         ):
             body.pop()
         times = timings[at].groups("0")
-        start, end, said = (
-            _seconds(*times[:4]),
-            _seconds(*times[4:]),
-            list(filter(None, map(_plain, body))),
-        )
+        start = _seconds(*times[:4])
+        end = _seconds(*times[4:])
+        said = list(filter(None, map(_plain, body)))
         # Rolling captions begin with the line that the cue before ended on.
         rolls = cues and start <= cues[-1].end + 0.001 and said[:1] == before[-1:]
         cues.append(Cue(start, max(start, end), " ".join(said[bool(rolls) :])))

@@ -51,10 +51,8 @@ def apply_channels(path: Path, layout: Layout) -> Layout:
             f"{path} lists {len(table.lines)} channels, and the recording has "
             f"{len(layout.names)}. Correct the table."
         )
-    kinds, states = (
-        table.columns["type"],
-        table.columns.get("status", [""] * len(table.lines)),
-    )
+    kinds = table.columns["type"]
+    states = table.columns.get("status", [""] * len(table.lines))
     good = tuple(
         at
         for at in layout.eeg

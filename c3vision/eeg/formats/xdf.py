@@ -66,10 +66,8 @@ def _field(node: Any, *path: str) -> Any:
 
 def _holds_markers(stream: Any) -> bool:
     info = stream["info"]
-    kind, is_text = (
-        _field(info, "type").casefold(),
-        _field(info, "channel_format") == "string",
-    )
+    kind = _field(info, "type").casefold()
+    is_text = _field(info, "channel_format") == "string"
     irregular = (
         not float(_field(info, "nominal_srate"))
         and _field(info, "channel_count") == "1"
@@ -114,10 +112,8 @@ def _describe(stream: Any, key: str) -> list[str]:
 
 def _true_rate(stream: Any) -> float:
     """Trust the nominal rate, unless the stamps are plainly at another."""
-    nominal, stamps = (
-        float(_field(stream["info"], "nominal_srate")),
-        stream["time_stamps"],
-    )
+    nominal = float(_field(stream["info"], "nominal_srate"))
+    stamps = stream["time_stamps"]
     span = round(5 * nominal)
     if len(stamps) < 4 * span:
         return nominal

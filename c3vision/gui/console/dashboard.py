@@ -42,15 +42,11 @@ class Dashboard(QWidget):
         layout, progress = self._monitor.layout, self._monitor.progress()
         self._channel = erp_channel(layout.eeg_names)
         self._traces, self._head = plots.Traces(layout), plots.HeadMap(layout)
-        self._erps, self._aucs = (
-            plots.Erps(layout.eeg_names[self._channel]),
-            plots.Aucs(progress.n_blocks),
-        )
-        self.status, self.note, self.electrodes = (
-            plain_label(),
-            plain_label(),
-            plain_label(),
-        )
+        self._erps = plots.Erps(layout.eeg_names[self._channel])
+        self._aucs = plots.Aucs(progress.n_blocks)
+        self.status = plain_label()
+        self.note = plain_label()
+        self.electrodes = plain_label()
         self.note.setStyleSheet("font-weight: bold")
         self._bar = QProgressBar()
         self._bar.setFormat("%v of %m blocks")
@@ -109,10 +105,8 @@ class Dashboard(QWidget):
         self._traces.update(self._monitor.recent(plots.TRACE_SECONDS + 1))
 
     def _update_state(self) -> None:
-        progress, (electrodes, flags) = (
-            self._monitor.progress(),
-            self._monitor.electrodes(),
-        )
+        progress = self._monitor.progress()
+        electrodes, flags = self._monitor.electrodes()
         self.status.setText("\n".join(progress.lines()))
         self.note.setText(progress.note)
         self._bar.setValue(progress.n_done)

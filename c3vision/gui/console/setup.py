@@ -125,10 +125,8 @@ class Setup(QWidget):
             self.target.addItems(Collection.open(path).folders)
 
     def _start(self) -> None:
-        calibrating, simulated = (
-            self.kind.currentText() == "calibrate",
-            self.stream.currentText() == SIMULATED,
-        )
+        calibrating = self.kind.currentText() == "calibrate"
+        simulated = self.stream.currentText() == SIMULATED
         needed = {"a collection": self.collection, "a session folder": self.out} | (
             {} if calibrating else {"a model": self.model}
         )

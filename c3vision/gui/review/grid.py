@@ -91,10 +91,8 @@ class Grid(QWidget):
         return max(1, self.height() // (self._side + _FOOTER))
 
     def _scroll_to_current(self) -> None:
-        n_rows, row = (
-            -(-len(self._review.order) // self._columns),
-            self.current // self._columns,
-        )
+        n_rows = -(-len(self._review.order) // self._columns)
+        row = self.current // self._columns
         self.bar.setRange(0, max(0, n_rows - self._whole_rows))
         self.bar.setPageStep(self._whole_rows)
         self.bar.setValue(min(row, max(self.bar.value(), row - self._whole_rows + 1)))

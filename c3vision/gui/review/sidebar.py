@@ -37,26 +37,20 @@ class Sidebar(QWidget):
     def __init__(self, review: Review, thumbnail: Callable[[str], QPixmap]) -> None:
         super().__init__()
         self._review, self._thumbnail = review, thumbnail
-        self.preview, self.curve, self.map = (
-            panels.Preview(),
-            panels.FoundCurve(),
-            panels.MapView(),
-        )
+        self.preview = panels.Preview()
+        self.curve = panels.FoundCurve()
+        self.map = panels.MapView()
         self.times = panels.TimeCurve()
         self.scene = SceneView(review) if review.collection.chip else None
-        self.name, self.why, self.map_help = (
-            plain_label(),
-            plain_label(),
-            plain_label("Laying out the map."),
-        )
+        self.name = plain_label()
+        self.why = plain_label()
+        self.map_help = plain_label("Laying out the map.")
         self.name.setSizePolicy(
             QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred
         )
-        self.relink, self.note, self.neighbours = (
-            QPushButton("Relink…"),
-            QLineEdit(),
-            PictureStrip(),
-        )
+        self.relink = QPushButton("Relink…")
+        self.note = QLineEdit()
+        self.neighbours = PictureStrip()
         self.note.setPlaceholderText("Note (T)")
         self.tabs = QTabWidget()
         self.transcript, self.montages = Transcript(review), Montages(thumbnail)

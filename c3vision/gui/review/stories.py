@@ -96,10 +96,8 @@ class Timeline(QWidget):
     def show_row(self, row: int) -> None:
         """Show the video of a shot, and mark the shot."""
         file = self._parts["file"][row]
-        self._rows, self._current = (
-            np.flatnonzero((self._parts["file"] == file) & (file >= 0)),
-            row,
-        )
+        self._rows = np.flatnonzero((self._parts["file"] == file) & (file >= 0))
+        self._current = row
         self.update()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
