@@ -66,7 +66,7 @@ class Onsets:
         while self.waiting:
             onset = self.waiting[0]
             if onset.sample is None:
-                if not clock.covers(onset.stamp + REACH * bool(self._edges)):
+                if not clock.covers(onset.stamp + (REACH if self._edges else 0)):
                     break
                 onset = self._locate(onset, clock.sample_at(onset.stamp))
             placed.append(onset)

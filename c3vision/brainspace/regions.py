@@ -8,7 +8,7 @@ import numpy as np
 
 from c3vision.utils.arrays import Floats, Ints
 from c3vision.utils.errors import InputError, listing, optional_module
-from c3vision.utils.storage import PathLike
+from c3vision.utils.storage import PathLike, as_path, check_file
 from c3vision.utils.tables import read_table
 
 MOST_REGIONS = 2000
@@ -41,7 +41,7 @@ class Regions:
     @classmethod
     def from_landmarks(cls, path: PathLike, radius: float = 5.0) -> "Regions":
         """Read a table with the columns x, y and z, and perhaps name."""
-        table = read_table(Path(path), ["x", "y", "z"])
+        table = read_table(as_path(path), ["x", "y", "z"])
         centres = np.array([table.numbers(axis) for axis in "xyz"]).T
         for at in np.flatnonzero(~np.isfinite(centres).all(axis=1)):
             raise InputError(
@@ -55,7 +55,7 @@ class Regions:
     @classmethod
     def from_atlas(cls, path: PathLike) -> "Regions":
         """Read a NIfTI image in which each region has a whole number, and the rest has 0."""
-        atlas, values = load_image(Path(path))
+        atlas, values = load_image(as_path(path))
         if (
             values.squeeze().ndim > 3
             or (values := np.nan_to_num(values.reshape(values.shape[:3]))).min() < 0
@@ -130,6 +130,7 @@ class Regions:
 def load_image(path: Path) -> tuple[Any, Floats]:
     """Read a NIfTI image, and its values."""
     nibabel = optional_module("nibabel", "brainspace")
+    check_file(path)
     try:
         image = nibabel.load(path)
         if np.prod(image.shape, dtype=float) <= MOST_VALUES:

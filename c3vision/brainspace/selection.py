@@ -9,7 +9,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from c3vision.utils.arrays import Bools, Floats, Ints, unit
+from c3vision.utils.arrays import Bools, Floats, Ints, batches, unit
 from c3vision.utils.errors import InputError
 
 _PATIENCE = 5
@@ -65,10 +65,8 @@ class AnovaCFS(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         relevant = np.flatnonzero(self.anova_support_)
         relevant = relevant[np.argsort(self.pvalues_[relevant], kind="stable")]
         step = max(1, _CELLS_AT_ONCE // (len(y) * len(names)))
-        batches = (
-            X[:, relevant[at : at + step]].T for at in range(0, len(relevant), step)
-        )
-        codes = np.vstack([_discretise(batch, classes) for batch in batches])
+        runs = batches(len(relevant), step)
+        codes = np.vstack([_discretise(X[:, relevant[run]].T, classes) for run in runs])
         chosen, self.merit_ = _search(codes, classes)
         if self.complete:
             n_certain = np.count_nonzero(self.pvalues_ < _FAMILY_WISE / X.shape[1])

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,10 +18,10 @@ from c3vision.collection import sift
 from c3vision.collection.building import derive
 from c3vision.collection.store import Collection
 from c3vision.utils.archives import read_archive, write_archive
-from c3vision.utils.arrays import Floats, Ints, unit
-from c3vision.utils.errors import InputError, listing
+from c3vision.utils.arrays import Floats, Ints, batches, unit
+from c3vision.utils.errors import InputError, check_choice, listing
 from c3vision.utils.progress import progress_bar
-from c3vision.utils.storage import PathLike, check_new_folder
+from c3vision.utils.storage import PathLike, as_path, check_new_folder
 
 FORMAT_VERSION = 1
 VISUALS = ("embedding", "sift")
@@ -78,11 +77,7 @@ class BrainSpace:
         """
         collection = Collection.open(collection)
         visual = visual or ("sift" if collection.kind == "sift" else "embedding")
-        if visual not in VISUALS:
-            raise InputError(
-                f"There are no visual features {visual!r}. Choose "
-                f"{' or '.join(VISUALS)}."
-            )
+        check_choice("kind of visual features", visual, VISUALS)
         by_item, first_runs = _gather(collection, runs)
         categories = np.array([viewings[0].category for viewings in by_item.values()])
         correlations = np.array(
@@ -122,17 +117,17 @@ class BrainSpace:
                 f"{collection.path} has other features than this space was fitted on. "
                 "Index it in the same way, or fit with --visual sift."
             )
-        check_new_folder(Path(out))
+        check_new_folder(as_path(out))
         regressor, parts = TwinGP().fit(self.looks, self.responses), []
         with progress_bar("Mapping", len(collection), "items") as bar:
-            for start in range(0, len(collection), _ITEMS_AT_ONCE):
-                rows = np.arange(start, min(start + _ITEMS_AT_ONCE, len(collection)))
+            for run in batches(len(collection), _ITEMS_AT_ONCE):
+                rows = np.r_[run]
                 parts.append(
                     regressor.predict(_looks(collection, rows, self.vocabulary))
                 )
                 bar.update(len(rows))
         return derive(
-            collection, Path(out), np.vstack(parts, dtype=np.float32), "brain space"
+            collection, as_path(out), np.vstack(parts, dtype=np.float32), "brain space"
         )
 
     def summary(self) -> str:
@@ -161,13 +156,13 @@ class BrainSpace:
     def save(self, path: PathLike) -> None:
         """Write arrays and JSON."""
         arrays = {name: value for name, value in vars(self).items() if name != "about"}
-        write_archive(Path(path), FORMAT_VERSION, self.about, arrays)
+        write_archive(as_path(path), FORMAT_VERSION, self.about, arrays)
 
     @classmethod
     def load(cls, path: PathLike) -> "BrainSpace":
         """Read what `save` wrote."""
         with read_archive(
-            Path(path), FORMAT_VERSION, "brain space", "`c3vision brainspace fit`"
+            as_path(path), FORMAT_VERSION, "brain space", "`c3vision brainspace fit`"
         ) as (about, arrays):
             space = cls(**arrays, about=about)
             TwinGP().fit(space.looks, space.responses)

@@ -7,7 +7,7 @@ from scipy.linalg import inv
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from c3vision.utils.arrays import Floats
+from c3vision.utils.arrays import Floats, batches
 
 _ROWS_AT_ONCE = 2048
 _MOST_STEPS, _TOLERANCE = 500, 1e-9
@@ -63,9 +63,8 @@ class TwinGP(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[m
         """Predict each row's outputs."""
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, dtype=float)
-        starts = range(0, len(X), _ROWS_AT_ONCE)
         outputs = np.vstack(
-            [self._descend(X[at : at + _ROWS_AT_ONCE]) for at in starts]
+            [self._descend(X[run]) for run in batches(len(X), _ROWS_AT_ONCE)]
         )
         return np.asarray(
             (outputs + self._mean).reshape(len(X), *self.y_train_.shape[1:])

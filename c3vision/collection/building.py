@@ -13,7 +13,7 @@ from scipy import sparse
 
 from c3vision.collection import schema, store
 from c3vision.collection.groups import find_groups
-from c3vision.collection.items import Parts
+from c3vision.collection.items import Parts, shots_beside
 from c3vision.collection.neighbours import find_neighbours, normalise, similarity_graph
 from c3vision.utils.arrays import Floats
 from c3vision.utils.errors import InputError
@@ -126,8 +126,8 @@ def derive(
 
 def _next_shots(parts: Parts) -> sparse.csr_array:
     """Link each shot with the one before and the one after it."""
-    follows = (np.diff(parts["file"]) == 0) & np.isfinite(parts["start"][1:])
-    weights = follows * _NEXT_SHOT_WEIGHT
+    rows = np.arange(len(parts) - 1)
+    weights = (shots_beside(parts, rows)[1] != rows) * _NEXT_SHOT_WEIGHT
     shape = len(parts), len(parts)
     return sparse.diags_array([weights, weights], offsets=[-1, 1], shape=shape).tocsr()
 

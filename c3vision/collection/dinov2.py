@@ -7,10 +7,10 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from c3vision.collection.embedding import WIDTH
 from c3vision.utils.arrays import Floats
 
 PATCH = 14
-WIDTH = 384
 _BLOCKS = 12
 _HEADS = 6
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255

@@ -19,6 +19,7 @@ from c3vision.utils.errors import InputError
 from c3vision.utils.storage import replacing
 
 INPUT_SIZE = 196
+WIDTH = 384
 _WEIGHTS_FILE = "model.safetensors"
 # Raise this when the graph changes, so that cached networks are built again.
 _NETWORK_REVISION = 2

@@ -8,10 +8,12 @@ import numpy as np
 
 from c3vision.utils.arrays import Floats
 from c3vision.utils.errors import InputError, listing
+from c3vision.utils.storage import check_file
 
 
 def read_features(path: Path) -> tuple[list[str], Floats]:
     """Read and check the arrays ``ids`` and ``features`` of an .npz file."""
+    check_file(path)
     recipe = "numpy.savez(FILE, ids=numpy.array(ids, dtype=str), features=features)"
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:

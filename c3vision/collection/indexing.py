@@ -17,7 +17,7 @@ from c3vision.collection.sources import Sources, scan
 from c3vision.collection.workers import start_workers
 from c3vision.utils.arrays import Floats
 from c3vision.utils.errors import InputError, counted, listing
-from c3vision.utils.storage import Database, PathLike, as_paths
+from c3vision.utils.storage import Database, PathLike, as_path, as_paths
 from c3vision.utils.tables import write_table
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def index(
     overwrite : bool
         Replace a collection of other items, and rebuild its arrays.
     """
-    given, folder = list(dict.fromkeys(map(_absolute, as_paths(sources)))), Path(out)
+    given, folder = list(dict.fromkeys(map(_absolute, as_paths(sources)))), as_path(out)
     chips = (
         chip if chip is None or isinstance(chip, scenes.Chips) else scenes.Chips(chip)
     )
@@ -83,7 +83,7 @@ def index(
         found = scan(given, images.SUFFIXES | video.SUFFIXES, "images or videos")
     else:
         found = scan(given, images.SUFFIXES, "images")
-    own = None if features is None else read_features(Path(features))
+    own = None if features is None else read_features(as_path(features))
     if own and given:
         _keep_described(found, own[0])
     embedder = None if own or visual == "sift" else Embedder(weights)
@@ -92,7 +92,7 @@ def index(
     )
     if chips and embedder:
         indexer = _scene_indexer(found, embedder, chips)
-    cutting = f"--detector {Path(detector).name} --longest-shot {longest_shot:g}"
+    cutting = f"--detector {as_path(detector).name} --longest-shot {longest_shot:g}"
 
     with building(folder) as database:
         if not overwrite:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from c3vision.utils.arrays import Floats, Ints
+from c3vision.utils.arrays import Floats, Ints, batches
 from c3vision.utils.progress import progress_bar
 
 N_NEIGHBOURS = 10
@@ -51,14 +51,12 @@ def find_neighbours(features: Floats, k: int = N_NEIGHBOURS) -> tuple[Ints, Floa
         index.hnsw.efSearch = 3 * k
     neighbours = np.empty((n_items, k), np.int32)
     similarities = np.empty((n_items, k), np.float32)
-    batches = [
-        np.arange(at, min(at + _BATCH, n_items)) for at in range(0, n_items, _BATCH)
-    ]
+    runs = [np.r_[run] for run in batches(n_items, _BATCH)]
     with progress_bar("Linking neighbours", 2 * n_items, "steps") as bar:
-        for rows in batches:
+        for rows in runs:
             index.add(features[rows])
             bar.update(len(rows))
-        for rows in batches:
+        for rows in runs:
             cosines, found = index.search(features[rows], k + 1)
             # Among duplicates an item need not come first in its own list.
             others = np.argsort(found == rows[:, None], axis=1, kind="stable")[:, :k]

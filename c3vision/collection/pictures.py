@@ -18,6 +18,7 @@ from c3vision.collection.embedding import Embedder
 from c3vision.collection.items import PART, WHOLE
 from c3vision.collection.sources import File, Sources
 from c3vision.collection.workers import Workers
+from c3vision.utils.arrays import batches
 from c3vision.utils.errors import InputError, listing
 from c3vision.utils.progress import progress_bar
 from c3vision.utils.storage import Database, PathLike
@@ -162,8 +163,8 @@ class PictureIndexer:
                 read_video, self.embedder, self._detector, self.longest_shot, file, path
             )
         photographs = [file for file in files if not _is_video(file)]
-        for start in range(0, len(photographs), _FILES_PER_JOB):
-            batch = photographs[start : start + _FILES_PER_JOB]
+        for run in batches(len(photographs), _FILES_PER_JOB):
+            batch = photographs[run]
             paths = list(map(self.sources.path, batch))
             yield partial(_read_photographs, self.embedder, batch, paths)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import cv2
 import numpy as np
 
-from c3vision.utils.arrays import Floats, unit
+from c3vision.utils.arrays import Floats, batches, unit
 from c3vision.utils.errors import InputError
 from c3vision.utils.progress import progress_bar
 from c3vision.utils.threads import parallel_map
@@ -48,14 +48,9 @@ def count_words(thumbnails: Thumbnails, ids: list[str], words: Floats) -> Floats
 
 
 def _descriptors(thumbnails: Thumbnails, ids: list[str]) -> Iterator[Floats]:
-    batches = (
-        thumbnails(ids[at : at + _PICTURES_PER_JOB])
-        for at in range(0, len(ids), _PICTURES_PER_JOB)
-    )
+    jobs = (thumbnails(ids[run]) for run in batches(len(ids), _PICTURES_PER_JOB))
     with progress_bar("Finding SIFT words", len(ids), "pictures") as bar:
-        for described in parallel_map(
-            lambda jpegs: list(map(_describe, jpegs)), batches
-        ):
+        for described in parallel_map(lambda jpegs: list(map(_describe, jpegs)), jobs):
             yield from described
             bar.update(len(described))
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from c3vision.decoding import cleaning, hdca, riemann, template, whitening
-from c3vision.decoding.hierarchy import Decoder, Weights
+from c3vision.decoding.hierarchy import BATCH, Decoder, Weights
 from c3vision.eeg.epochs import EpochSettings
-from c3vision.utils.arrays import Bools, Floats
+from c3vision.utils.arrays import Bools, Floats, batches
 
 _MOST_SIGNALS = 40
 # Epochs overlap, so this many of them hold nearly all of a calibration's background.
@@ -17,7 +17,6 @@ _EARLIER_WORTH = 0.7
 _EARLIER_MOST_TARGETS = 200
 # Below this share of its response, the earlier model is of another head or cap.
 _AGREES_FROM = 0.65
-_BATCH = 64
 
 
 class ExtendedDecoder(Decoder):
@@ -63,8 +62,8 @@ class ExtendedDecoder(Decoder):
 
     def _prepare(self, weights: Weights, data: Floats) -> tuple[Floats, Floats, Bools]:
         parts = []
-        for at in range(0, len(data), _BATCH):
-            signals, *rest = cleaning.clean(weights, self._bin(data[at : at + _BATCH]))
+        for run in batches(len(data), BATCH):
+            signals, *rest = cleaning.clean(weights, self._bin(data[run]))
             parts.append((signals.swapaxes(1, 2) @ weights["basis"], *rest))
         prepared, quality, repaired = map(np.concatenate, zip(*parts, strict=True))
         return prepared, quality, repaired

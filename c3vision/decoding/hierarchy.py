@@ -13,13 +13,13 @@ import numpy as np
 
 from c3vision.decoding.folds import block_folds
 from c3vision.eeg.epochs import EpochSettings
-from c3vision.utils.arrays import Bools, Floats, Ints
+from c3vision.utils.arrays import Bools, Floats, Ints, batches
 from c3vision.utils.errors import InputError
 from c3vision.utils.threads import parallel_map
 
 MIN_TRIALS_PER_CLASS = 10
 Weights = dict[str, Floats]
-_BATCH = 64
+BATCH = 64
 
 
 @dataclass(frozen=True)
@@ -137,13 +137,12 @@ class Decoder(ABC):
 
     def _in_batches(self, weights: Weights, prepared: Floats) -> tuple[Floats, Floats]:
         """Compute components a few epochs at a time, which stay in the processor's cache."""
-        parts = [
-            self._components(weights, prepared[at : at + _BATCH])
-            for at in range(0, len(prepared), _BATCH)
-        ]
-        return np.concatenate([part[0] for part in parts]), np.concatenate(
-            [part[1] for part in parts]
+        parts = (
+            self._components(weights, prepared[run])
+            for run in batches(len(prepared), BATCH)
         )
+        components, quality = map(np.concatenate, zip(*parts, strict=True))
+        return components, quality
 
     def _fit_stage(self, held_out: Floats, is_target: Bools) -> Weights:
         """Fit the logistic stage, with its weights shrunk toward the usual ones."""

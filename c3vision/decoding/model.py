@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from itertools import compress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,8 +14,8 @@ from c3vision.decoding.validation import Validation
 from c3vision.eeg.epochs import Epoch, EpochSettings
 from c3vision.eeg.events import Classes
 from c3vision.utils.archives import read_archive, write_archive
-from c3vision.utils.errors import InputError, listing
-from c3vision.utils.storage import PathLike
+from c3vision.utils.errors import check_choice
+from c3vision.utils.storage import PathLike, as_path
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.npz"
@@ -31,10 +30,7 @@ _DECODERS: dict[str, type[Decoder]] = {
 
 def decoder_class(kind: str) -> type[Decoder]:
     """Look up a decoder by the name that ``--decoder`` takes."""
-    if kind not in _DECODERS:
-        raise InputError(
-            f"There is no decoder {kind!r}. Choose one of {listing(_DECODERS)}."
-        )
+    check_choice("decoder", kind, _DECODERS)
     return _DECODERS[kind]
 
 
@@ -108,18 +104,20 @@ class Model:
 
     def summary(self) -> str:
         """Say how good the model is, and whether to search with it."""
-        return self.validation.summary() + " The EEG was simulated." * self.simulated
+        text = self.validation.summary()
+        return f"{text} The EEG was simulated." if self.simulated else text
 
     def save(self, path: PathLike) -> None:
         """Write the model as arrays and JSON."""
         header = {field.name: getattr(self, field.name) for field in fields(self)}
         del header["decoder"]
-        write_archive(Path(path), FORMAT_VERSION, header, self.decoder.weights)
+        write_archive(as_path(path), FORMAT_VERSION, header, self.decoder.weights)
 
     @classmethod
     def load(cls, path: PathLike) -> "Model":
         """Read a model's file, or the model of a calibration's folder."""
-        path = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
+        path = as_path(path)
+        path = path / MODEL_FILE if path.is_dir() else path
         maker = (
             "`c3vision calibrate` or `train`; `resume` finishes a stopped calibration"
         )

@@ -8,7 +8,7 @@ covariance without ever forming it. Arrays here are ``(n_trials, n_times, n_sign
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from c3vision.utils.arrays import Floats
+from c3vision.utils.arrays import Floats, batches
 
 ORDER = 8
 _TAPER_LAGS = 40
@@ -67,8 +67,7 @@ def whiten(taps: Floats, epochs: Floats, start: int) -> Floats:
         :, start * n_signals :: n_signals
     ]
     parts = [
-        recent[at : at + _BATCH].reshape(-1, len(taps)) @ taps
-        for at in range(0, n_trials, _BATCH)
+        recent[run].reshape(-1, len(taps)) @ taps for run in batches(n_trials, _BATCH)
     ]
     return np.concatenate(parts).reshape(n_trials, n_times - start, -1)
 

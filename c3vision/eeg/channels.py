@@ -80,6 +80,11 @@ class Layout:
         """The names of the scalp channels."""
         return tuple(self.names[at] for at in self.eeg)
 
+    def summary(self, simulated: bool) -> str:
+        """Say what the source sends."""
+        text = f"{self.source}: {len(self.eeg)} EEG channels at {self.sfreq:g} Hz"
+        return f"{text}, simulated" if simulated else text
+
     def with_cap(self, cap: dict[str, str]) -> "Layout":
         """Rename channels by their labels, and take exactly those as the scalp channels."""
         position = {_key(label): at for at, label in enumerate(self.labels)}

@@ -84,9 +84,10 @@ class Classes:
     def require_both(self, events: Sequence[Event], source: str) -> None:
         """Make sure that there are targets and distractors, or list what there is."""
         present = {label for event in events for label in self.labels(event)}
-        if absent := self.target * (True not in present) + self.nontarget * (
-            False not in present
-        ):
+        named = {True: self.target, False: self.nontarget}
+        if absent := [
+            n for label in named if label not in present for n in named[label]
+        ]:
             raise InputError(
                 f"{source} has no events named {listing(map(repr, absent))}. Its "
                 f"events are: {_tally(events)}. Name yours with --target and "

@@ -40,7 +40,7 @@ class Timing:
         ]
         before = [0.0, *errors]
         return [
-            "short" if own < -0.75 else "late" * (before[at] > 0.75)
+            "short" if own < -0.75 else "late" if before[at] > 0.75 else ""
             for at, own in enumerate(errors)
         ]
 

@@ -46,7 +46,8 @@ class PsychoPyScreen:
         corner = (-window.size[0] / window.size[1] / 2, 0.5)
         self._patches = [
             [visual.Rect(window, size=0.12, pos=corner, fillColor=colour)]
-            * display.photodiode
+            if display.photodiode
+            else []
             for colour in ("black", "white")
         ]
         # Stimuli are reused: making one for each image would exhaust memory.

@@ -14,7 +14,7 @@ from scipy.special import expit, logit, logsumexp, softmax
 from c3vision.collection import calibration
 from c3vision.ranking.belief import SURE, Belief
 from c3vision.ranking.evidence import Showings
-from c3vision.utils.arrays import Floats, Ints
+from c3vision.utils.arrays import Floats, Ints, batches
 
 _BANDWIDTH = 0.5
 # How far the field may stray from vision, as a variance, and how much of a target's
@@ -126,10 +126,9 @@ class FieldPosterior:
         return (shares @ weights).astype(np.float32), float(support), float(trust)
 
     def _spread(self, rows: Ints, weights: Floats) -> Floats:
-        starts = range(0, len(self._features), _ITEMS_AT_ONCE)
-        batches = (self._features[at : at + _ITEMS_AT_ONCE] for at in starts)
+        runs = batches(len(self._features), _ITEMS_AT_ONCE)
         return np.concatenate(
-            [self._kernel(batch, rows) @ weights for batch in batches]
+            [self._kernel(self._features[run], rows) @ weights for run in runs]
         )
 
     def _kernel(self, features: Floats, rows: Ints) -> Floats:

@@ -19,7 +19,7 @@ from c3vision.ranking.posterior import GroupPosterior
 from c3vision.ranking.solver import GraphSolver
 from c3vision.ranking.transduction import TRANSDUCTIONS
 from c3vision.utils.arrays import Floats, Ints
-from c3vision.utils.errors import InputError, listing
+from c3vision.utils.errors import InputError, check_choice, listing
 
 METHODS = ("posterior", *TRANSDUCTIONS, "eeg", "resort")
 _USING_A_PRIOR = ("posterior", "resort")
@@ -93,10 +93,7 @@ class Search:
                 f"{collection!r} is no Collection. Open it with "
                 "c3vision.Collection.open."
             )
-        if method not in METHODS:
-            raise InputError(
-                f"There is no method {method!r}. Choose one of {listing(METHODS)}."
-            )
+        check_choice("method", method, METHODS)
         if prior is not None and method not in _USING_A_PRIOR:
             raise InputError(
                 f"The method {method} cannot use a prior. Use "

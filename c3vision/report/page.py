@@ -76,13 +76,14 @@ def _sections(
             for at, name in enumerate(names)
             if name in {"Fz", "Cz", "PO7"} or at == erp_channel(names)
         }
-        circular = (
-            " The classes come from the scores, so their difference proves nothing."
-        )
+        caption = "Causally filtered from 0.5 to 16 Hz."
+        if progress.kind != "calibration":
+            caption += (
+                " The classes come from the scores, so their difference proves nothing."
+            )
         yield (
             "Event-related potentials",
-            "Causally filtered from 0.5 to 16 Hz."
-            + circular * (progress.kind != "calibration"),
+            caption,
             figures.erps(averages, ERP_SETTINGS.times, channels),
         )
     if electrodes := _typical_electrodes(monitor):

@@ -13,8 +13,8 @@ from c3vision.ranking.solver import GraphSolver
 from c3vision.ranking.transduction import TRANSDUCTIONS, manifold_ranking
 from c3vision.retrieval.concepts import Concepts
 from c3vision.retrieval.text import TextIndex, best_in_stories
-from c3vision.utils.arrays import Floats, Ints, unit
-from c3vision.utils.errors import InputError, listing
+from c3vision.utils.arrays import Floats, Ints, batches, unit
+from c3vision.utils.errors import InputError, check_choice, listing
 from c3vision.utils.storage import PathLike, as_paths
 
 COMBINATIONS = ("score", "rank")
@@ -75,12 +75,14 @@ class Matches:
 
     def summary(self) -> str:
         """Say how many items match, and what else to search for."""
-        sentences = [
+        text = (
             f"{len(self.rows):,} items match." if len(self.rows) else "Nothing matches."
-        ]
-        sentences += [f"Never said: {listing(self.unknown)}."] * bool(self.unknown)
-        sentences += [f"Related: {listing(self.related)}."] * bool(self.related)
-        return " ".join(sentences)
+        )
+        if self.unknown:
+            text += f" Never said: {listing(self.unknown)}."
+        if self.related:
+            text += f" Related: {listing(self.related)}."
+        return text
 
     def stories(self, count: int) -> list[Story]:
         """List the stories with the best shots."""
@@ -191,11 +193,7 @@ class Finder:
         bracket : bool
             Put the shots next to the accepted ones right after them.
         """
-        if combine not in COMBINATIONS:
-            raise InputError(
-                f"There is no way {combine!r} to combine. Choose "
-                f"{' or '.join(COMBINATIONS)}."
-            )
+        check_choice("way to combine", combine, COMBINATIONS)
         good, bad = self.collection.rows(accepted), self.collection.rows(rejected)
         if not len(good):
             raise InputError(
@@ -233,8 +231,8 @@ class Finder:
 def _closeness(vectors: Floats, examples: Floats) -> Floats:
     """Score by the squared distance from the nearest example: 1 at it, and near 0 at most."""
     halves, parts = np.square(examples).sum(axis=1) / 2, []
-    for start in range(0, len(vectors), _ITEMS_AT_ONCE):
-        batch = vectors[start : start + _ITEMS_AT_ONCE]
+    for run in batches(len(vectors), _ITEMS_AT_ONCE):
+        batch = vectors[run]
         nearest = (examples @ batch.T - halves[:, None]).max(axis=0)
         parts.append(np.einsum("ij,ij->i", batch, batch) / 2 - nearest)
     halved_squares = np.concatenate(parts).clip(0)

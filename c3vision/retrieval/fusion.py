@@ -18,7 +18,7 @@ from c3vision.collection.store import Collection
 from c3vision.retrieval.concepts import Concepts
 from c3vision.retrieval.modalities import describe_items
 from c3vision.retrieval.random_field import couple
-from c3vision.utils.arrays import Floats, Ints
+from c3vision.utils.arrays import Floats, Ints, batches
 from c3vision.utils.errors import InputError, listing
 from c3vision.utils.progress import progress_bar
 from c3vision.utils.threads import parallel_map
@@ -128,8 +128,7 @@ def svm_margins(described: Mapping[str, Floats], examples: Examples) -> Floats:
                 fits.append(fit)
                 bar.update()
             weights, biases, held_out = map(np.array, zip(*fits, strict=True))
-            for start in range(0, n_items, _ITEMS_AT_ONCE):
-                batch = slice(start, start + _ITEMS_AT_ONCE)
+            for batch in batches(n_items, _ITEMS_AT_ONCE):
                 similarities = np.exp(
                     -euclidean_distances(vectors[batch], known, squared=True) / width
                 )

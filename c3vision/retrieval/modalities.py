@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from c3vision.collection.store import Collection
-from c3vision.utils.arrays import Floats, Pixels
+from c3vision.utils.arrays import Floats, Pixels, batches
 from c3vision.utils.progress import progress_bar
 from c3vision.utils.threads import parallel_map
 
@@ -24,21 +24,17 @@ def describe_items(collection: Collection) -> dict[str, Floats]:
     """Give an array with a row for each item, for each modality that the collection has."""
     described = {"embedding": collection.features}
     if collection.roots:
-        starts = range(0, len(collection), _ITEMS_PER_JOB)
+        runs = batches(len(collection), _ITEMS_PER_JOB)
+        jobs = parallel_map(
+            lambda run: _describe(collection, collection.ids[run]), runs
+        )
         with progress_bar("Describing pictures", len(collection), "items") as bar:
-            jobs = parallel_map(
-                lambda at: _describe(
-                    collection, collection.ids[at : at + _ITEMS_PER_JOB]
-                ),
-                starts,
-            )
-            for start, rows in zip(starts, jobs, strict=True):
+            for run, rows in zip(runs, jobs, strict=True):
                 for name, values in zip(_VISUAL, rows, strict=True):
-                    if not start:
-                        described[name] = np.empty(
-                            (len(collection), values.shape[1]), np.float32
-                        )
-                    described[name][start : start + len(values)] = values
+                    if name not in described:
+                        shape = len(collection), values.shape[1]
+                        described[name] = np.empty(shape, np.float32)
+                    described[name][run] = values
                 bar.update(len(rows[0]))
     if (sounds := _sounds(collection)) is not None:
         described["audio"] = sounds

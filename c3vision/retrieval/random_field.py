@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 from threadpoolctl import threadpool_limits
 
-from c3vision.utils.arrays import Floats, Ints
+from c3vision.utils.arrays import Floats, Ints, batches
 from c3vision.utils.progress import progress_bar
 
 _N_RELATED = 5
@@ -35,8 +35,7 @@ def couple(log_odds: Floats, rows: Ints, shows: Floats) -> Floats:
             members = np.argsort(-dependence[concept], kind="stable")[: _N_RELATED + 1]
             field = _Field(len(members))
             field.fit(log_odds[rows][:, members], shows[:, members])
-            for start in range(0, len(log_odds), _ITEMS_AT_ONCE):
-                batch = slice(start, start + _ITEMS_AT_ONCE)
+            for batch in batches(len(log_odds), _ITEMS_AT_ONCE):
                 revised[batch, concept] = field.first_log_odds(
                     log_odds[batch][:, members]
                 )

@@ -9,7 +9,7 @@ import numpy as np
 from c3vision.collection.store import Collection
 from c3vision.collection.video.words import STOP_WORDS, split_words, stem
 from c3vision.utils.arrays import Floats, Ints, unit
-from c3vision.utils.errors import InputError, listing
+from c3vision.utils.errors import InputError, check_choice
 
 MODES = ("combined", "exact", "lsa")
 MOST_WORDS = 200
@@ -44,10 +44,7 @@ class TextIndex:
 
     def search(self, text: str, mode: str) -> Found:
         """Score all shots. The text is only ever words, whatever signs it holds."""
-        if mode not in MODES:
-            raise InputError(
-                f"There is no text search {mode!r}. Choose one of {listing(MODES)}."
-            )
+        check_choice("text search", mode, MODES)
         if self.is_empty:
             raise InputError(
                 f"{self._collection.path} has no transcripts. Put NAME.srt or NAME.vtt "

@@ -89,15 +89,9 @@ def _eeg(spec: SourceSpec) -> Iterator[Finding]:
     source = open_source(spec)
     layout = source.layout
     samples, stamps = collect(source, 3)
-    yield Finding(
-        True,
-        f"{layout.source}: {len(layout.eeg)} EEG channels at {layout.sfreq:g} "
-        f"Hz{', simulated' * source.simulated}.",
-    )
-    if (
-        abs((rate := (len(stamps) - 1) / float(np.ptp(stamps) or 1)) / layout.sfreq - 1)
-        > 0.05
-    ):
+    yield Finding(True, f"{layout.summary(source.simulated)}.")
+    rate = (len(stamps) - 1) / float(np.ptp(stamps) or 1)
+    if abs(rate / layout.sfreq - 1) > 0.05:
         yield Finding(
             False,
             f"Its samples arrive at {rate:.0f} Hz. Check the amplifier's rate and its "

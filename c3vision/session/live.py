@@ -147,18 +147,15 @@ def _sit(task: Task, store: SessionStore, rig: Rig) -> str:
     ]
     store.set_properties(runs=runs, delay=delay)
     logger.info(
-        "%s: %d EEG channels at %g Hz%s. %s%s.",
-        layout.source,
-        len(layout.eeg),
-        layout.sfreq,
-        ", simulated" * rig.found.simulated,
+        "%s. %s%s.",
+        layout.summary(rig.found.simulated),
         rig.timing.summary(),
         f"; onsets are moved by the display's {delay * 1000:.1f} ms" if delay else "",
     )
     sitting = Sitting(
         store, rig, task.collection, task.plan.protocol.presentation, task.settings.tmax
     )
-    flag = " --headless" * rig.display.headless
+    flag = " --headless" if rig.display.headless else ""
     way_on = f"What was recorded is kept; carry on with `c3vision resume {store.path}{flag}`."
     try:
         try:

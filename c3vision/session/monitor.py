@@ -34,7 +34,7 @@ from c3vision.session.store import (
     Stimulus,
 )
 from c3vision.utils.arrays import Floats
-from c3vision.utils.errors import InputError, listing
+from c3vision.utils.errors import InputError, check_choice, listing
 from c3vision.utils.tables import read_first_rows
 
 ERP_SETTINGS = EpochSettings(sfreq=100, tmin=-0.1, tmax=0.9)
@@ -263,10 +263,7 @@ def erp_channel(names: tuple[str, ...]) -> int:
 
 def send_command(path: Path, command: str) -> None:
     """Ask a running sitting to pause, continue, repeat its latest block or stop."""
-    if command not in COMMANDS:
-        raise InputError(
-            f"There is no command {command!r}. Choose one of {listing(COMMANDS)}."
-        )
+    check_choice("command", command, COMMANDS)
     with closing(SessionStore.open(path)) as store:
         if not store.running:
             raise InputError(

@@ -113,16 +113,16 @@ class Searching:
                 f"{RANKING_FILE} is open elsewhere, and out of date. Close it, and "
                 f"run `c3vision resume {store.path}`."
             ) from error
-        used_up = (
+        text = outcome(self._search)
+        if (
             store.n_done >= self.plan.protocol.search.blocks
             and not self._search.finished
-        )
-        advice = (
-            " All blocks are used; for more, raise search.blocks in a new search."
-            * used_up
-        )
+        ):
+            text += (
+                " All blocks are used; for more, raise search.blocks in a new search."
+            )
         return (
-            f"{outcome(self._search)}{advice}\nThe ranking is "
+            f"{text}\nThe ranking is "
             f"{store.path / RANKING_FILE}. Look through it with `c3vision review "
             f"{store.path}`."
         )

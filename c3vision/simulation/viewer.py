@@ -7,7 +7,7 @@ from scipy import signal
 
 from c3vision.eeg.channels import BIOSEMI64
 from c3vision.utils.arrays import Floats
-from c3vision.utils.errors import InputError, listing
+from c3vision.utils.errors import check_choice
 
 SFREQ = 2048
 #: The size of the response to a target, against a typical viewer's.
@@ -44,11 +44,7 @@ _BLINK = _Wave(("Fp1", "Fp2"), 0.45, 0.25, 0.06, 90.0)
 
 def response_gain(difficulty: str) -> float:
     """Look up a difficulty."""
-    if difficulty not in DIFFICULTIES:
-        raise InputError(
-            f"There is no difficulty {difficulty!r}. Choose one of "
-            f"{listing(DIFFICULTIES)}."
-        )
+    check_choice("difficulty", difficulty, DIFFICULTIES)
     return DIFFICULTIES[difficulty]
 
 

@@ -87,7 +87,7 @@ def filled_entries(
             {
                 "rank": rank,
                 "item": item,
-                "verdict": "accepted" * (item in record.verdicts),
+                "verdict": "accepted" if item in record.verdicts else "",
                 "note": record.notes.get(item, ""),
             },
         )

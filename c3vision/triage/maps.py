@@ -88,7 +88,7 @@ def write_vectors(
             ) from error
         for part in Path(scratch).iterdir():
             part.replace(out if part.suffix == suffix else out.with_suffix(part.suffix))
-    for stale in _SHAPEFILE_INDEXES * (suffix == ".shp"):
+    for stale in _SHAPEFILE_INDEXES if suffix == ".shp" else ():
         out.with_suffix(stale).unlink(missing_ok=True)
 
 

@@ -1,4 +1,4 @@
-"""Short names for array types, and unit vectors."""
+"""Short names for array types, unit vectors and batches."""
 
 from typing import Any
 
@@ -16,3 +16,8 @@ def unit(vectors: Floats) -> Floats:
     return np.asarray(
         vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12)
     )
+
+
+def batches(count: int, size: int) -> list[slice]:
+    """Part ``count`` rows into runs of ``size``, of which the last may be shorter."""
+    return [slice(at, min(at + size, count)) for at in range(0, count, size)]

@@ -1,6 +1,6 @@
 """Errors whose message names the cause and the way out, in one line."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
@@ -23,6 +23,22 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     texts = [str(name) for name in names]
     rest = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest or "none"
+
+
+def check_choice(kind: str, value: object, choices: Collection[str]) -> None:
+    """Refuse a name that is not one of the choices."""
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(
+            f"There is no {kind} {value!r}. Choose one of {listing(choices, 30)}."
+        )
+
+
+def check_type(name: str, value: object, kind: Any, wanted: str) -> None:
+    """Refuse an argument of the wrong type, saying in ``wanted`` what to give."""
+    if not isinstance(value, kind):
+        raise InputError(
+            f"{name} cannot be of type {type(value).__name__}. Give {wanted}."
+        )
 
 
 @contextmanager

@@ -4,12 +4,12 @@ import json
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from c3vision.utils.errors import InputError
+from c3vision.utils.errors import InputError, check_type
 
 PathLike = str | os.PathLike[str]
 _PROPERTIES = (
@@ -27,10 +27,24 @@ _STORED_SUFFIXES = {
 }
 
 
-def as_paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
+def as_path(given: PathLike) -> Path:
+    """Take a path from a user's script."""
+    check_type(
+        "A path", given, str | os.PathLike, "one file or folder, as text or a Path"
+    )
+    return Path(given)
+
+
+def as_paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
     """Take one path or several."""
-    listed = [given] if isinstance(given, str | os.PathLike) else given
-    return list(map(Path, listed))
+    is_several = isinstance(given, Iterable) and not isinstance(given, str)
+    return [as_path(one) for one in cast(Any, given if is_several else [given])]
+
+
+def check_file(path: Path) -> None:
+    """Refuse an input that is not there."""
+    if not path.exists() or path.is_dir():
+        raise InputError(f"There is no file {path}. Check the path.")
 
 
 def check_new_file(path: Path, overwrite: bool, *inputs: Path | None) -> None:

@@ -11,7 +11,7 @@ from itertools import chain, dropwhile, islice, pairwise
 from pathlib import Path
 
 from c3vision.utils.errors import InputError, listing
-from c3vision.utils.storage import replacing
+from c3vision.utils.storage import check_file, replacing
 
 MAX_BYTES = 200_000_000
 _HEADER_WITHIN_ROWS = 50
@@ -101,8 +101,7 @@ def is_missing(cell: str) -> bool:
 
 def read_text(path: Path) -> str:
     """Read a file that a user has saved."""
-    if not path.exists() or path.is_dir():
-        raise InputError(f"There is no file {path}. Check the path.")
+    check_file(path)
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES // 10**6} MB. Split it.")
     try:

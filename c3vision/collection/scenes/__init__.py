@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from c3vision import defaults
 from c3vision.collection import images
-from c3vision.utils.errors import InputError, listing
+from c3vision.utils.errors import InputError, check_choice
 from c3vision.utils.storage import PathLike
 
 SUFFIXES = images.SUFFIXES | {".img", ".j2k", ".nitf", ".nsf", ".ntf", ".vrt"}
@@ -65,11 +65,7 @@ class Chips:
                 f"An overlap of {self.overlap:g} cannot be used. Give a share of a "
                 f"chip from 0 to {_MOST_OVERLAP}."
             )
-        if self.stretch not in STRETCHES:
-            raise InputError(
-                f"There is no stretch {self.stretch!r}. Choose one of "
-                f"{listing(STRETCHES)}."
-            )
+        check_choice("stretch", self.stretch, STRETCHES)
         if self.bands is not None and len(self.bands) not in (1, 3):
             raise InputError("Give one band, or three for red, green and blue.")
 

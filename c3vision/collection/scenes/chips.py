@@ -6,10 +6,11 @@ import numpy as np
 from scipy import ndimage
 
 from c3vision.collection.building import Contents
+from c3vision.collection.embedding import WIDTH
 from c3vision.collection.items import PART, WHOLE
 from c3vision.collection.scenes import chip_id
 from c3vision.collection.scenes.scene import Scene
-from c3vision.collection.scenes.tokens import PER_CHIP, WIDTH, TokenGrid
+from c3vision.collection.scenes.tokens import PER_CHIP, TokenGrid
 from c3vision.collection.schema import Rows
 from c3vision.utils.arrays import Floats, Ints
 from c3vision.utils.progress import progress_bar

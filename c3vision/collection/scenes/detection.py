@@ -20,7 +20,7 @@ from c3vision.collection.sources import scan
 from c3vision.utils.arrays import Floats, Ints
 from c3vision.utils.errors import InputError
 from c3vision.utils.progress import progress_bar
-from c3vision.utils.storage import PathLike, as_paths, check_new_folder
+from c3vision.utils.storage import PathLike, as_path, as_paths, check_new_folder
 
 # A third as alike as the examples: few targets are less so, and most candidates are false.
 _LEAST_PEAK = 0.35
@@ -61,13 +61,13 @@ def detect(
     collection = store.Collection.open(collection)
     listed = as_paths(examples)
     _check_request(collection, bool(listed), detections is not None)
-    check_new_folder(folder := Path(out))
+    check_new_folder(folder := as_path(out))
     with closing(collection.connect()) as source:
         grids = {name: TokenGrid(source, s) for name, s in collection.scenes.items()}
         if detections is None:
             found = _search(collection, grids, listed)
         else:
-            found = _adopt(collection, Path(detections))
+            found = _adopt(collection, as_path(detections))
         for name, area in (source.properties()["areas"] or {}).items():
             if name in found:
                 found[name] = _within(

@@ -23,7 +23,7 @@ from c3vision.collection.sources import File, Sources
 from c3vision.collection.workers import Workers
 from c3vision.utils.errors import InputError
 from c3vision.utils.progress import progress_bar
-from c3vision.utils.storage import Database
+from c3vision.utils.storage import Database, as_path
 
 MOST_CHIPS = 5_000_000
 _BLOCK_SIDE = 2500
@@ -110,7 +110,7 @@ class SceneIndexer:
                     self.sources.skipped[file.id] = str(error)
                 bar.update()
         if self.chips.area is not None and self._scenes:
-            shapes = read_shapes(Path(self.chips.area), self._scenes, areas=True)
+            shapes = read_shapes(as_path(self.chips.area), self._scenes, areas=True)
             self._areas = {
                 name: shapely.union_all(s.geometries) for name, s in shapes.items()
             }

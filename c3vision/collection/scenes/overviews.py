@@ -26,7 +26,7 @@ def make_pieces(scene: Scene, x: int, y: int, rgb: Pixels) -> list[Piece]:
     """Reduce and compress a block of a scene whose corner is at ``x`` and ``y``."""
     height, width, _ = rgb.shape
     pieces: list[Piece] = []
-    for level in (1,) * scene.sequential + LEVELS:
+    for level in (1, *LEVELS) if scene.sequential else LEVELS:
         rgb = resize(rgb, math.ceil(width / level), math.ceil(height / level))
         scale_y, scale_x = height / rgb.shape[0], width / rgb.shape[1]
         options = [cv2.IMWRITE_JPEG_QUALITY, 95 if level == 1 else 85]

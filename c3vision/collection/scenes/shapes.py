@@ -18,6 +18,7 @@ from c3vision.collection.scenes.raster import OFFLINE
 from c3vision.collection.scenes.scene import Scene
 from c3vision.utils.arrays import Floats
 from c3vision.utils.errors import InputError, listing
+from c3vision.utils.storage import check_file
 from c3vision.utils.tables import Table, read_table
 
 # GeoJSON always claims degrees, also where it holds pixels.
@@ -70,8 +71,7 @@ def read_shapes(
 
     With ``areas``, the shapes must be polygons or boxes, and are cut to the scenes.
     """
-    if not path.is_file():
-        raise InputError(f"There is no {path}. Check its name.")
+    check_file(path)
     is_vector = path.suffix.lower() in _VECTOR_FILES
     layer = _read_vectors(path) if is_vector else _read_table(path)
     layer = _in_single_parts(layer)

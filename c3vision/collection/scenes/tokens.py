@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from c3vision.collection.embedding import Embedder
+from c3vision.collection.embedding import WIDTH, Embedder
 from c3vision.collection.scenes.overviews import resize
 from c3vision.collection.scenes.scene import Scene
 from c3vision.utils.arrays import Bools, Floats, Ints, Pixels
@@ -17,7 +17,6 @@ from c3vision.utils.storage import Database
 
 #: Tokens along a chip's side, and along that of the tile that the network takes at once.
 PER_CHIP, PER_TILE = 8, 14
-WIDTH = 384
 _STEPS_PER_UNIT = 8
 # Tokens that differ from the rest of their chip are its objects, and weigh more.
 _SALIENCE = 1.75

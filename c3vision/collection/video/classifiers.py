@@ -12,16 +12,17 @@ from threadpoolctl import threadpool_limits
 from c3vision.collection.video import signatures
 from c3vision.utils.archives import read_archive, write_archive
 from c3vision.utils.arrays import Floats, Ints, Pixels
-from c3vision.utils.errors import InputError, listing
-from c3vision.utils.storage import PathLike
+from c3vision.utils.errors import InputError, check_choice
+from c3vision.utils.storage import PathLike, as_path
 
 FORMAT_VERSION = 1
 ORDINARY, CUT, GRADUAL, UNSURE = 0, 1, 2, -1
+BUILT_IN = ("network", "knn")
 REDUCTIONS = ("mi", "random", "none")
 N_NEIGHBOURS = 11
 _N_KEPT = 90
 _N_BINS = 8
-_BUILT_IN = Path(__file__).parent / "detectors"
+_FOLDER = Path(__file__).parent / "detectors"
 _GRADUAL_ODDS = 0.12
 _HIDDEN = (96, 48)
 
@@ -104,9 +105,10 @@ class Neighbours:
     reduction: str = "mi"
 
     def __post_init__(self) -> None:
-        if self.lag not in (5, 10) or self.reduction not in REDUCTIONS:
+        check_choice("reduction", self.reduction, REDUCTIONS)
+        if self.lag not in (5, 10):
             raise InputError(
-                f"Choose a lag of 5 or 10, and a reduction of {listing(REDUCTIONS)}."
+                f"A lag of {self.lag} frames cannot be used. Give 5 or 10."
             )
         if not 1 <= self.kappa <= N_NEIGHBOURS:
             raise InputError(f"Kappa counts votes. Give 1 to {N_NEIGHBOURS}.")
@@ -203,7 +205,7 @@ def save_detector(detector: Detector, path: Path) -> None:
 
 def load_detector(name: PathLike) -> Detector:
     """Load ``network`` or ``knn``, which come with c3vision, or a user's file."""
-    path = _BUILT_IN / f"{name}.npz" if name in ("network", "knn") else Path(name)
+    path = _FOLDER / f"{name}.npz" if name in BUILT_IN else as_path(name)
     maker = "`c3vision train-shots`, or give network or knn"
     with read_archive(path, FORMAT_VERSION, "shot detector", maker) as (header, arrays):
         kind = {"Network": Network, "Neighbours": Neighbours}[header["kind"]]

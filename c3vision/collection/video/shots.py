@@ -17,7 +17,7 @@ from c3vision.collection.video.transitions import find_transitions
 from c3vision.utils.arrays import Floats, Pixels
 from c3vision.utils.errors import InputError
 from c3vision.utils.progress import progress_bar
-from c3vision.utils.storage import PathLike
+from c3vision.utils.storage import PathLike, as_path, check_file
 from c3vision.utils.threads import parallel_map
 
 _FRAMES_AT_ONCE = 200
@@ -74,8 +74,9 @@ def find_shots(
                 "Kappa is for the detector knn. Choose that, or leave kappa out."
             )
         loaded = replace(loaded, kappa=kappa)
-    with naming(video):
-        return shots_of(scan_for_boundaries(Path(video), loaded))
+    check_file(path := as_path(video))
+    with naming(path):
+        return shots_of(scan_for_boundaries(path, loaded))
 
 
 @contextmanager
@@ -112,7 +113,8 @@ def scan(path: Path, measure: Callable[[Pixels], Floats]) -> Scan:
             def miniatures() -> Iterator[Pixels]:
                 for time, frame in video.frames():
                     times.append(time)
-                    entries.extend([time] * frame.key_frame)
+                    if frame.key_frame:
+                        entries.append(time)
                     yield signatures.miniature(frame)
 
             measures = []
@@ -123,7 +125,10 @@ def scan(path: Path, measure: Callable[[Pixels], Floats]) -> Scan:
             raise InputError("no frame of it can be decoded")
         video.report_damage(path)
     return Scan(
-        np.array(times), np.vstack(measures), video.end, entries * video.has_true_times
+        np.array(times),
+        np.vstack(measures),
+        video.end,
+        entries if video.has_true_times else [],
     )
 
 

@@ -9,8 +9,8 @@ from c3vision import defaults
 from c3vision.collection.video import classifiers, shots
 from c3vision.collection.video.classifiers import CUT, GRADUAL, UNSURE, Detector
 from c3vision.utils.arrays import Floats, Ints
-from c3vision.utils.errors import InputError, listing
-from c3vision.utils.storage import PathLike, check_new_file
+from c3vision.utils.errors import InputError, check_choice, listing
+from c3vision.utils.storage import PathLike, as_path, as_paths, check_new_file
 from c3vision.utils.tables import read_table
 
 _N_EPOCHS = 30
@@ -20,7 +20,7 @@ _SURELY_WITHIN, _PERHAPS_WITHIN = 0.15, 1.0
 
 
 def train_shots(
-    videos: Sequence[PathLike],
+    videos: PathLike | Sequence[PathLike],
     out: PathLike,
     *,
     detector: str = defaults.DETECTOR,
@@ -33,7 +33,7 @@ def train_shots(
 
     Parameters
     ----------
-    videos : sequence of path-like
+    videos : path-like | sequence of path-like
         Each has its true shots beside it: for ``a.mp4``, in ``a.shots.csv``.
     out : path-like
         The file to write.
@@ -46,8 +46,7 @@ def train_shots(
     overwrite : bool
         Replace ``out``.
     """
-    if detector not in ("network", "knn"):
-        raise InputError(f"There is no detector {detector!r}. Choose network or knn.")
+    check_choice("detector", detector, classifiers.BUILT_IN)
     start: Detector = classifiers.Neighbours({}, lag, kappa, reduction)
     if detector == "network":
         if start != classifiers.Neighbours({}):
@@ -55,8 +54,8 @@ def train_shots(
                 "Lag, reduction and kappa are for knn. Add --detector knn."
             )
         start = classifiers.load_detector(detector)
-    paths = list(map(Path, videos))
-    check_new_file(Path(out), overwrite, *paths)
+    paths = as_paths(videos)
+    check_new_file(as_path(out), overwrite, *paths)
     truths = [_read_truth(path.with_suffix(".shots.csv")) for path in paths]
     features, labels = [], []
     for path, truth in zip(paths, truths, strict=True):
@@ -70,7 +69,7 @@ def train_shots(
             "Those videos have no boundary to learn from. Give some with several shots."
         )
     trained = start.fit(np.vstack(features), np.concatenate(labels), range(_N_EPOCHS))
-    classifiers.save_detector(trained, Path(out))
+    classifiers.save_detector(trained, as_path(out))
 
 
 def _read_truth(path: Path) -> tuple[Floats, Floats, list[str]]:

@@ -42,8 +42,8 @@ def subtitle_files(folder: Path) -> dict[str, list[Path]]:
     paths = sorted(folder.iterdir())
     videos = defaultdict(list)
     found = defaultdict(list)
-    for path in paths:
-        for name in (path.name, path.stem) * is_video(path.name):
+    for path in (path for path in paths if is_video(path.name)):
+        for name in path.name, path.stem:
             videos[name.casefold()].append(path.name)
     for path in paths:
         if path.suffix.lower() in _SUFFIXES and not path.name.startswith("."):

@@ -8,7 +8,7 @@ import numpy as np
 from c3vision.eeg.events import NAMES, UNLABELLED, Event
 from c3vision.eeg.recording import Recording
 from c3vision.utils.arrays import Floats
-from c3vision.utils.errors import InputError, listing
+from c3vision.utils.errors import InputError, check_choice, listing
 from c3vision.utils.tables import Table, is_missing, read_table
 
 _UNIT_SUFFIXES = {
@@ -80,10 +80,8 @@ def _samples(table: Table, recording: Recording, onset_unit: str | None) -> Floa
     """Convert onsets to samples, refusing those that cannot be in the unit that they claim."""
     sfreq = recording.layout.sfreq
     per_unit = {"s": sfreq, "ms": sfreq / 1000, "samples": 1.0}
-    if onset_unit is not None and onset_unit not in per_unit:
-        raise InputError(
-            f"There is no onset unit {onset_unit!r}. Choose one of {listing(per_unit)}."
-        )
+    if onset_unit is not None:
+        check_choice("onset unit", onset_unit, per_unit)
     columns = [column for column in _ONSET_COLUMNS if column in table.columns]
     for column in columns[:1] if onset_unit else columns:
         samples = (

@@ -9,7 +9,7 @@ from c3vision.eeg.channels import Layout
 from c3vision.eeg.events import Event
 from c3vision.eeg.formats import triggers
 from c3vision.eeg.recording import Recording
-from c3vision.utils.arrays import Floats
+from c3vision.utils.arrays import Floats, batches
 from c3vision.utils.errors import InputError
 
 # How BrainVision, EEGLAB and MNE mark the places where pieces were joined.
@@ -57,8 +57,8 @@ def read(path: Path, trigger_mask: int) -> Recording:
     for channel in summed or channels:
         scale = 1e6 if kinds[channel] == "eeg" else 1
         chunks = (
-            raw.get_data([channel], start, start + _TRIGGER_CHUNK, verbose="error")[0]
-            for start in range(0, raw.n_times, _TRIGGER_CHUNK)
+            raw.get_data([channel], run.start, run.stop, verbose="error")[0]
+            for run in batches(raw.n_times, _TRIGGER_CHUNK)
         )
         runs = triggers.changes(
             np.nan_to_num(chunk * scale).round().astype(int) for chunk in chunks

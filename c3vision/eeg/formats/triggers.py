@@ -44,7 +44,7 @@ def trigger_events(starts: Ints, values: Ints, mask: int) -> list[Event]:
     # Unused lines idle high on many cables, so that 202 reads as 65482.
     idle_high_byte = len(np.unique(codes >> 8)) == 1
     return [
-        Event(start, str(code), (str(code & 0xFF),) * idle_high_byte)
+        Event(start, str(code), (str(code & 0xFF),) if idle_high_byte else ())
         for start, code in zip(starts[keep].tolist(), codes[keep].tolist(), strict=True)
     ]
 

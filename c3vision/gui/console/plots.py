@@ -11,7 +11,7 @@ from c3vision.eeg.channels import Layout
 from c3vision.eeg.filters import CausalFilter
 from c3vision.eeg.quality import Electrode
 from c3vision.eeg.scalp import scalp_positions
-from c3vision.utils.arrays import Floats
+from c3vision.utils.arrays import Floats, batches
 
 TRACE_SECONDS = 5.0
 # Colours that stay distinct in the common kinds of colour blindness.
@@ -43,10 +43,8 @@ class Traces:
             f"EEG, 1 to 30 Hz, {_MICROVOLTS_PER_TRACE:.0f} µV between traces"
         )
         self._layout = layout
-        self.pages = [
-            range(at, min(at + _MOST_TRACES, len(layout.eeg)))
-            for at in range(0, len(layout.eeg), _MOST_TRACES)
-        ]
+        channels = range(len(layout.eeg))
+        self.pages = [channels[run] for run in batches(len(channels), _MOST_TRACES)]
         self._curve = self.widget.plot(pen=pg.mkPen("#23395b"))
         self.widget.setXRange(-TRACE_SECONDS, 0, padding=0)
         self.widget.setLabel("bottom", "seconds")

@@ -93,13 +93,11 @@ class Setup(QWidget):
         return field
 
     def _browse(self, field: QLineEdit, folder: bool) -> None:
-        chosen = (
-            QFileDialog.getExistingDirectory(self)
-            if folder
-            else QFileDialog.getOpenFileName(
-                self, filter="*.toml" * (field is self.protocol)
-            )[0]
-        )
+        if folder:
+            chosen = QFileDialog.getExistingDirectory(self)
+        else:
+            pattern = "*.toml" if field is self.protocol else ""
+            chosen, _ = QFileDialog.getOpenFileName(self, filter=pattern)
         field.setText(chosen or field.text())
 
     def _find_streams(self) -> None:
@@ -127,24 +125,25 @@ class Setup(QWidget):
     def _start(self) -> None:
         calibrating = self.kind.currentText() == "calibrate"
         simulated = self.stream.currentText() == SIMULATED
-        needed = {"a collection": self.collection, "a session folder": self.out} | (
-            {} if calibrating else {"a model": self.model}
-        )
+        needed = {"a collection": self.collection, "a session folder": self.out}
+        if not calibrating:
+            needed["a model"] = self.model
         if missing := [name for name, field in needed.items() if not field.text()]:
             self.message.setText(f"Choose {' and '.join(missing)}.")
             return
         options = {
             "out": self.out.text(),
             "protocol": self.protocol.text(),
-            "preview": self.preview.text() * (not calibrating),
-            "start-from" if calibrating else "model": self.model.text(),
             "stream": "" if simulated else self.stream.currentText(),
-            "target" if calibrating else "simulate": self.target.currentText()
-            * self._needs_target,
         }
-        flags = ["--simulate"] * (calibrating and simulated) + [
-            "--network"
-        ] * self._network
+        flags = ["--network"] if self._network else []
+        target = self.target.currentText()
+        if calibrating:
+            options |= {"start-from": self.model.text(), "target": target}
+            flags += ["--simulate"] if simulated else []
+        else:
+            options |= {"model": self.model.text(), "preview": self.preview.text()}
+            options["simulate"] = target if simulated else ""
         arguments = [f"--{name}={value}" for name, value in options.items() if value]
         self.start_asked.emit(
             [self.kind.currentText(), *arguments, *flags, "--", self.collection.text()],

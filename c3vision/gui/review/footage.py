@@ -36,9 +36,11 @@ class QueryBar(QToolBar):
         self.words.returnPressed.connect(self.asked)
         self.mode.addItems(_MODES)
         self.concept.addItems(["Any concept", *finder.concepts.names])
-        shown = [self.words, self.mode] * (not finder.text.is_empty)
-        for widget in shown + [self.concept] * bool(finder.concepts.names):
-            self.addWidget(widget)
+        if not finder.text.is_empty:
+            self.addWidget(self.words)
+            self.addWidget(self.mode)
+        if finder.concepts.names:
+            self.addWidget(self.concept)
         for choice in self.mode, self.concept:
             choice.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             choice.activated.connect(self.asked)

@@ -20,6 +20,12 @@ from c3vision.gui.widgets import to_pixmap
 from c3vision.triage.review import Review
 
 ACCEPTED, REJECTED, SEEN = QColor("#009e73"), QColor("#d5352e"), QColor("#808080")
+# Signs as well as colours, for those who cannot tell red from green.
+_VERDICTS = {
+    True: (ACCEPTED, "✓", 80),
+    False: (REJECTED, "✕", 80),
+    None: (SEEN, "", 120),
+}
 _LEAST_CELL = 132
 _FOOTER = 20
 _CENTRE = Qt.AlignmentFlag.AlignCenter
@@ -169,60 +175,52 @@ class Grid(QWidget):
                 )
 
     def _paint_cell(self, painter: QPainter, place: int, cell: QRect) -> None:
-        review, palette = self._review, self.palette()
-        item, record = review.item(place), review.log.record
         frame = cell.adjusted(6, 6, -6, -_FOOTER - 6)
-        painter.fillRect(frame, palette.alternateBase())
-        painter.setPen(palette.text().color())
+        self._paint_picture(painter, place, frame)
+        self._paint_bar(painter, place, frame)
+        self._paint_verdict(painter, place, frame)
+        if place in self.selection:
+            width = 4 if place == self.current else 2
+            join = Qt.PenJoinStyle.MiterJoin
+            painter.setPen(QPen(self.palette().highlight(), width, join=join))
+            painter.drawRect(cell.adjusted(2, 2, -2, -2))
+
+    def _paint_picture(self, painter: QPainter, place: int, frame: QRect) -> None:
+        item = self._review.item(place)
+        painter.fillRect(frame, self.palette().alternateBase())
+        painter.setPen(self.palette().text().color())
         if (picture := self.thumbnail(item)).isNull():
             painter.drawText(frame, _CENTRE | Qt.TextFlag.TextWrapAnywhere, item)
-        else:
-            fitted = QRect(
-                frame.topLeft(),
-                picture.size().scaled(frame.size(), Qt.AspectRatioMode.KeepAspectRatio),
-            )
-            fitted.moveCenter(frame.center())
-            painter.drawPixmap(fitted, picture)
-        probability = float(review.bars[review.order[place]])
+            return
+        size = picture.size().scaled(frame.size(), Qt.AspectRatioMode.KeepAspectRatio)
+        fitted = QRect(frame.topLeft(), size)
+        fitted.moveCenter(frame.center())
+        painter.drawPixmap(fitted, picture)
+
+    def _paint_bar(self, painter: QPainter, place: int, frame: QRect) -> None:
+        probability = float(self._review.bars[self._review.order[place]])
         track = QRectF(frame.left(), frame.bottom() + 10, frame.width() - 38, 5)
-        painter.fillRect(track, palette.alternateBase())
+        painter.fillRect(track, self.palette().alternateBase())
         track.setWidth(track.width() * probability)
-        painter.fillRect(track, palette.highlight())
+        painter.fillRect(track, self.palette().highlight())
         painter.drawText(
             QRect(frame.left(), frame.bottom() + 3, frame.width(), 18),
             Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter,
             f"{probability:.2f}",
         )
 
+    def _paint_verdict(self, painter: QPainter, place: int, frame: QRect) -> None:
+        item, record = self._review.item(place), self._review.log.record
         verdict = record.verdicts.get(item)
+        colour, signs, opacity = _VERDICTS[verdict]
         if verdict is not None or (item in record.seen and place != self.current):
-            colour = SEEN if verdict is None else ACCEPTED if verdict else REJECTED
-            painter.fillRect(
-                frame,
-                QColor(
-                    colour.red(),
-                    colour.green(),
-                    colour.blue(),
-                    120 if verdict is None else 80,
-                ),
-            )
-        # Signs as well as colours, for those who cannot tell red from green.
-        signs = {True: "✓", False: "✕", None: ""}[verdict] + "✎" * bool(
-            record.notes.get(item)
-        )
+            tint = QColor(colour)
+            tint.setAlpha(opacity)
+            painter.fillRect(frame, tint)
+        if record.notes.get(item):
+            signs += "✎"
         if signs:
             badge = QRect(frame.left(), frame.top(), 8 + 14 * len(signs), 22)
-            painter.fillRect(
-                badge, SEEN if verdict is None else ACCEPTED if verdict else REJECTED
-            )
+            painter.fillRect(badge, colour)
             painter.setPen(QColor("white"))
             painter.drawText(badge, _CENTRE, signs)
-        if place in self.selection:
-            painter.setPen(
-                QPen(
-                    palette.highlight(),
-                    4 if place == self.current else 2,
-                    join=Qt.PenJoinStyle.MiterJoin,
-                )
-            )
-            painter.drawRect(cell.adjusted(2, 2, -2, -2))

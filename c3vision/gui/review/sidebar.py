@@ -96,9 +96,8 @@ class Sidebar(QWidget):
             self.scene.show_chip(item)
         else:
             self.preview.show(self._thumbnail(item), reset_view=True)
-        self.name.setText(
-            item + "\nIts file is missing, so this is only a small copy." * missing
-        )
+        warning = "Its file is missing, so this is only a small copy."
+        self.name.setText(f"{item}\n{warning}" if missing else item)
         self.relink.setVisible(missing)
         self.note.setText(self._review.log.record.notes.get(item, ""))
 

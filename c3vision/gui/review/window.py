@@ -351,9 +351,10 @@ class ReviewWindow(QMainWindow):
     def _toggle_pace(self) -> None:
         if self._stepper.isActive():
             self._stepper.stop()
+            self.messages.clearMessage()
         else:
             self._stepper.start(round(self.pace.value() * 1000))
-        self.messages.showMessage("Stepping. Space stops." * self._stepper.isActive())
+            self.messages.showMessage("Stepping. Space stops.")
 
     def _set_theme(self, dark: bool) -> None:
         self._dark = dark
