@@ -19,7 +19,8 @@ import psutil
 from common import C3VISION, c3vision_command, print_header, print_row
 
 import c3vision
-from c3vision.session.monitor import Monitor, send_command
+from c3vision.session.control import send_command
+from c3vision.session.monitor import Monitor
 from c3vision.session.store import SessionStore
 from c3vision.simulation.amplifier import Amplifier, Simulation
 from c3vision.simulation.chips import draw_chips

@@ -21,7 +21,8 @@ from c3vision.eeg.actiview import ActiView
 from c3vision.eeg.events import Classes, Event
 from c3vision.session.protocol import Protocol
 from c3vision.triage.verdicts import VerdictLog
-from c3vision.utils.tables import read_table, read_wide_table
+from c3vision.utils.tables import read_table
+from c3vision.utils.wide_tables import read_wide_table
 
 N_TRIALS = int(os.environ.get("C3VISION_FUZZ_TRIALS", 6))
 

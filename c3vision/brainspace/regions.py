@@ -1,5 +1,7 @@
 """Regions of the brain, and the voxels of a scan that belong to each."""
 
+import logging
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ from c3vision.utils.tables import read_table
 
 MOST_REGIONS = 2000
 MOST_VALUES = 2_000_000_000
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,8 @@ class Regions:
     def from_landmarks(cls, path: PathLike, radius: float = 5.0) -> "Regions":
         """Read a table with the columns x, y and z, and perhaps name."""
         table = read_table(as_path(path), ["x", "y", "z"])
-        centres = np.array([table.numbers(axis) for axis in "xyz"]).T
-        for at in np.flatnonzero(~np.isfinite(centres).all(axis=1)):
-            raise InputError(
-                f"{path}, line {table.lines[at]} lacks x, y or z. Fill it in."
-            )
-        given = table.texts("name") if "name" in table.columns else [""] * len(centres)
+        centres = np.array(table.filled_rows("xyz"))
+        given = table.optional_texts("name") or [""] * len(centres)
         return cls(
             [name or str(at) for at, name in enumerate(given, 1)], centres, radius
         )
@@ -111,7 +110,8 @@ class Regions:
 
     def series(self, scan: Any, values: Floats, source: Path) -> list[Floats]:
         """Give each region's voxels that have a signal, of shape ``(n_volumes, n_voxels)``."""
-        every = [values[*voxels.T].T.astype(float) for voxels in self.voxels(scan)]
+        places = self.voxels(scan)
+        every = [values[*voxels.T].T.astype(float) for voxels in places]
         live = [
             one[:, np.isfinite(one).all(axis=0) & (one != one[0]).any(axis=0)]
             for one in every
@@ -124,7 +124,22 @@ class Regions:
                 "or where it has no signal. Check that they are in its space, or "
                 "leave them out."
             )
+        self._report_twins(places, source)
         return live
+
+    def _report_twins(self, places: list[Ints], source: Path) -> None:
+        by_place = defaultdict(list)
+        for name, voxels in zip(self.names, places, strict=True):
+            by_place[voxels.tobytes()].append(name)
+        if twins := [
+            " and ".join(names) for names in by_place.values() if len(names) > 1
+        ]:
+            logger.warning(
+                "In %s, the regions %s have the same voxels, and so the same signal. "
+                "Check that their coordinates are in millimetres, and differ.",
+                source,
+                listing(twins),
+            )
 
 
 def load_image(path: Path) -> tuple[Any, Floats]:

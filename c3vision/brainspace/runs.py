@@ -12,9 +12,10 @@ import numpy as np
 from c3vision.brainspace.connectivity import LEAST_VOLUMES
 from c3vision.brainspace.regions import MOST_REGIONS, Regions, load_image
 from c3vision.utils.arrays import Floats, unit
-from c3vision.utils.errors import InputError, failing_as, listing
-from c3vision.utils.storage import PathLike
-from c3vision.utils.tables import is_missing, read_table, read_text, read_wide_table
+from c3vision.utils.errors import InputError, check_type, failing_as, listing
+from c3vision.utils.storage import PathLike, as_path
+from c3vision.utils.tables import is_missing, read_table, read_text
+from c3vision.utils.wide_tables import read_wide_table
 
 LAG = 4.5
 _ITEM_COLUMNS = ("item", "stim_file")
@@ -77,6 +78,15 @@ class Run:
     tr: float | None = None
     lag: float = LAG
 
+    def __post_init__(self) -> None:
+        as_path(self.path)
+        check_type(
+            "regions",
+            self.regions,
+            Regions | None,
+            "Regions.from_landmarks(FILE) or Regions.from_atlas(FILE)",
+        )
+
     def viewings(self) -> list[Viewing]:
         """Cut the signals into the events."""
         events = self.events or self._beside("events.tsv", "events.csv")
@@ -87,16 +97,14 @@ class Run:
             )
         table = read_table(Path(events), ["onset", "duration", _CLASS_COLUMNS])
         signals, tr, regions = self.signals()
-        categories, items = (
-            next((table.texts(name) for name in names if name in table.columns), None)
-            for names in (_CLASS_COLUMNS, _ITEM_COLUMNS)
-        )
+        categories = table.optional_texts(*_CLASS_COLUMNS) or []
+        items = table.optional_texts(*_ITEM_COLUMNS)
         viewings, late, short = [], [], []
         times = zip(
             table.lines, table.numbers("onset"), table.numbers("duration"), strict=True
         )
         for at, (line, onset, duration) in enumerate(times):
-            item, category = items[at] if items else "", (categories or [])[at]
+            item, category = items[at] if items else "", categories[at]
             if items and is_missing(item):  # Rest, or a key press.
                 continue
             if not (onset >= 0 and duration >= 0) or is_missing(category):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.model_selection import GroupKFold, StratifiedKFold, cross_val_score
@@ -15,11 +15,12 @@ from c3vision.brainspace.runs import Run, Viewing
 from c3vision.brainspace.selection import AnovaCFS
 from c3vision.brainspace.twin_gp import TwinGP
 from c3vision.collection import sift
-from c3vision.collection.building import derive
+from c3vision.collection.building import derive, same_items
+from c3vision.collection.comparing import feature_source, source_features
 from c3vision.collection.store import Collection
 from c3vision.utils.archives import read_archive, write_archive
 from c3vision.utils.arrays import Floats, Ints, batches, unit
-from c3vision.utils.errors import InputError, check_choice, listing
+from c3vision.utils.errors import InputError, check_choice, check_type, listing
 from c3vision.utils.progress import progress_bar
 from c3vision.utils.storage import PathLike, as_path, check_new_folder
 
@@ -61,7 +62,7 @@ class BrainSpace:
     def fit(
         cls,
         collection: Collection | PathLike,
-        runs: Sequence[Run],
+        runs: Run | Sequence[Run],
         visual: str | None = None,
     ) -> "BrainSpace":
         """Learn from runs in which some of a collection's items were viewed.
@@ -70,12 +71,15 @@ class BrainSpace:
         ----------
         collection : Collection
             Has the viewed items.
-        runs : sequence of Run
+        runs : Run | sequence of Run
             Of one person or several. The correlations of an item that is repeated are averaged.
         visual : str | None
             ``embedding`` or ``sift``; by default, what the collection was indexed with.
         """
         collection = Collection.open(collection)
+        runs = list(runs) if isinstance(runs, list | tuple) else [cast(Run, runs)]
+        for run in runs:
+            check_type("A run", run, Run, "Run(FILE, regions)")
         visual = visual or ("sift" if collection.kind == "sift" else "embedding")
         check_choice("kind of visual features", visual, VISUALS)
         by_item, first_runs = _gather(collection, runs)
@@ -92,7 +96,7 @@ class BrainSpace:
             else np.zeros((0, 128))
         )
         about = {
-            "visual": visual if visual == "sift" else collection.feature_source,
+            "visual": visual if visual == "sift" else feature_source(collection),
             "names": names,
             "n_relevant": int(np.count_nonzero(selector.pvalues_ < selector.alpha)),
             "accuracy": _accuracy(correlations, categories, first_runs),
@@ -112,7 +116,7 @@ class BrainSpace:
     def apply(self, collection: Collection | PathLike, out: PathLike) -> Collection:
         """Make a collection of the same items, whose features are the predicted connections."""
         collection = Collection.open(collection)
-        if self.about["visual"] not in ("sift", collection.feature_source):
+        if self.about["visual"] not in ("sift", feature_source(collection)):
             raise InputError(
                 f"{collection.path} has other features than this space was fitted on. "
                 "Index it in the same way, or fit with --visual sift."
@@ -126,9 +130,9 @@ class BrainSpace:
                     regressor.predict(_looks(collection, rows, self.vocabulary))
                 )
                 bar.update(len(rows))
-        return derive(
-            collection, as_path(out), np.vstack(parts, dtype=np.float32), "brain space"
-        )
+        contents = same_items(collection, np.vstack(parts, dtype=np.float32))
+        derive(collection, as_path(out), contents, kind="brain space", embedder=None)
+        return Collection(out)
 
     def summary(self) -> str:
         """Say what was selected, and whether the brain's responses tell the categories apart."""
@@ -255,4 +259,4 @@ def _looks(collection: Collection, rows: Ints, vocabulary: Floats) -> Floats:
         return sift.count_words(
             collection.thumbnail_jpegs, collection.ids_at(rows), vocabulary
         )
-    return unit(collection.source_features(rows))
+    return unit(source_features(collection, rows))

@@ -141,9 +141,9 @@ def query(
     ] = None,
 ) -> None:
     """List the items most like some examples, by manifold ranking, with the precision at V."""
+    from c3vision.collection.item_tables import read_concept_labels
     from c3vision.collection.store import Collection
     from c3vision.retrieval.finder import Finder
-    from c3vision.session.evidence import read_concept_labels
 
     opened = Collection.open(collection)
     matches = Finder(opened).spread(items)

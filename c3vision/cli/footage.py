@@ -102,8 +102,8 @@ def concepts(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Learn concepts from labelled items or from verdicts, for `find` and the review window."""
+    from c3vision.collection.item_tables import read_concept_labels
     from c3vision.retrieval.fusion import learn_concepts
-    from c3vision.session.evidence import read_concept_labels
     from c3vision.triage.review import open_reviewed, read_record
     from c3vision.utils.tables import write_table
 

@@ -58,7 +58,7 @@ def control(
     command: Annotated[str, Argument(metavar="pause|continue|repeat|stop")],
 ) -> None:
     """Steer a running sitting. `repeat` discards the latest block and shows it again."""
-    from c3vision.session.monitor import send_command
+    from c3vision.session.control import send_command
 
     send_command(session, command)
 
@@ -78,17 +78,16 @@ def doctor(
     cap: options.Cap = None,
 ) -> None:
     """Check the libraries, the EEG and the screen. The exit code is 1 if any has a problem."""
-    from c3vision.session import doctor
+    from c3vision.session.doctor import check_rig
     from c3vision.session.protocol import Protocol
+    from c3vision.session.timing import timing_run
 
     rig = (
         options.source(stream, network, unit, cap),
         Protocol.load(protocol).display(headless=False),
     )
     fine = True
-    for finding in (
-        [doctor.timing_run(*rig, photodiode)] if photodiode else doctor.check_rig(*rig)
-    ):
+    for finding in [timing_run(*rig, photodiode)] if photodiode else check_rig(*rig):
         echo(finding)
         fine &= finding.fine
     raise Exit(0 if fine else 1)

@@ -106,6 +106,7 @@ def replay(
     from c3vision.eeg.formats import ReadOptions
     from c3vision.eeg.playback import play
     from c3vision.session import offline
+    from c3vision.session.recorded import only_recorded, open_recorded
     from c3vision.session.scores import summarise, write_scores
 
     if lsl == (out is not None):
@@ -114,7 +115,7 @@ def replay(
         )
     reading = ReadOptions(events, onset_unit, trigger_mask, stream)
     if out is None:
-        play(offline.open_recorded(source, reading), speed, wait)
+        play(open_recorded(only_recorded(source), reading), speed, wait)
         return
     check_new_file(out, overwrite, source, model, events)
     rows = offline.replay(

@@ -103,25 +103,37 @@ def publish(database: Database, folder: Path, contents: Contents) -> None:
 
 
 def derive(
-    source: store.Collection, folder: Path, features: Floats, kind: str
-) -> store.Collection:
-    """Make a collection of the same items with other features."""
+    source: store.Collection, folder: Path, contents: Contents, **properties: Any
+) -> None:
+    """Make a collection that shows the files of another."""
+    inherited = {
+        name: source.properties[name] for name in ("sources", "embedder", "weights")
+    }
+    inherited["roots"] = [schema.place_root(root, folder) for root in source.roots]
+    with building(folder) as database:
+        database.execute("ATTACH ? AS other", [str(source.path / schema.DATABASE)])
+        with database:
+            for table in "files", "terms", *schema.SHOWN_TABLES:
+                database.execute(f"INSERT INTO {table} SELECT * FROM other.{table}")
+            database.execute(
+                "INSERT INTO spoken (rowid, text) SELECT row - 1, text FROM "
+                "other.items JOIN transcripts USING (id)"
+            )
+        database.execute("DETACH other")
+        with database:
+            publish(database, folder, contents)
+            database.set_properties(**inherited | properties)
+
+
+def same_items(source: store.Collection, features: Floats) -> Contents:
+    """Give a collection's items other features."""
     arrays = {
         name: source.array(name)
         for name in _OF_THE_ITEMS
         if source.array(name) is not None
     }
     rows: schema.Rows = list(zip(source.ids, source.root_numbers, strict=True))
-    with building(folder) as database:
-        source.copy_into(database, folder)
-        with database:
-            publish(
-                database,
-                folder,
-                Contents(rows, features, source.files, source.array("parts"), arrays),
-            )
-            database.set_properties(kind=kind, embedder=None)
-    return store.Collection.open(folder)
+    return Contents(rows, features, source.files, source.array("parts"), arrays)
 
 
 def _next_shots(parts: Parts) -> sparse.csr_array:

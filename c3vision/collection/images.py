@@ -4,6 +4,7 @@ import io
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from c3vision.utils.errors import InputError
@@ -26,7 +27,9 @@ _FORMATS = [
     "JPEG2000",
     "PPM",
     "TGA",
+    "HEIF",
 ]
+pillow_heif.register_heif_opener(thumbnails=False)
 
 # Pillow's own limit is below today's largest cameras.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS

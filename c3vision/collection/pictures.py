@@ -80,6 +80,8 @@ class PictureIndexer:
                 with database:
                     for read in results:
                         self._store(database, read)
+                    if any(isinstance(read.result, list) for read in results):
+                        database.set_properties(stale=True)
                 bar.update(len(results))
         if videos := list(filter(_is_video, self.sources.readable)):
             from c3vision.collection.video.text import update_transcripts
@@ -93,7 +95,8 @@ class PictureIndexer:
 
     def contents(self, database: Database) -> Contents:
         """Gather the stored embeddings and, for videos, the shots' times and words."""
-        rows, arrays = self.rows(database), {}
+        items, arrays = list(self._items(database)), {}
+        rows: schema.Rows = [(item, file.root) for file, item, _ in items]
         ids = [item for item, _ in rows]
         if self.embedder:
             features = schema.read_embeddings(database, ids)
@@ -115,7 +118,7 @@ class PictureIndexer:
         parts = np.array(
             [
                 (videos[file.id], WHOLE[1], *times) if times else WHOLE
-                for file, _, times in self._items(database)
+                for file, _, times in items
             ],
             PART,
         )

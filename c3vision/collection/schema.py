@@ -93,10 +93,9 @@ def remember_file(
     recipe: str,
     details: dict[str, Any] | None = None,
 ) -> None:
-    """Note a file as read, and the arrays as out of date until they are written."""
+    """Note a file as read."""
     row = name, size, modified, recipe, details and json.dumps(details)
     database.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", row)
-    database.set_properties(stale=True)
 
 
 def forget_file(database: Database, name: str) -> None:

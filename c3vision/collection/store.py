@@ -18,22 +18,19 @@ from c3vision.collection.schema import (
     DATABASE,
     FORMAT_VERSION,
     GRAPH_PARTS,
-    SHOWN_TABLES,
     array_path,
     checksum,
     place_root,
     read_column,
     read_details,
-    read_embeddings,
 )
 from c3vision.utils.arrays import Floats, Ints, Pixels
 from c3vision.utils.errors import InputError, failing_as, listing
-from c3vision.utils.storage import Database, PathLike
+from c3vision.utils.storage import Database, PathLike, as_path
 
 if TYPE_CHECKING:
     from PIL import Image
 
-    from c3vision.collection.embedding import Embedder
     from c3vision.collection.scenes.scene import Scene
 
 
@@ -56,23 +53,35 @@ class Collection:
         The graph's clusters, at every scale.
     prior : ndarray, shape (n_items,) | None
         The confidence of the detector that made the collection, if one did.
+    properties : dict
+        What indexing noted, as it was when the collection was opened.
     """
 
-    def __init__(self, path: Path, database: Database) -> None:
-        self.path = path
-        database.execute("BEGIN")  # One view of it, should an index run finish now.
-        self._properties = database.properties()
-        if "generation" not in self._properties:
+    def __init__(self, path: PathLike) -> None:
+        folder = as_path(path)
+        if not (folder / DATABASE).is_file():
             raise InputError(
-                f"Indexing of {path} did not finish. Run the same `c3vision index` "
-                "command again; it carries on where it stopped."
+                f"{folder} is not a collection. Make one with "
+                "`c3vision index IMAGES --out COLLECTION`."
             )
-        self.roots = list(map(self._locate, self._properties["roots"]))
+        self.path = folder.resolve()
+        with closing(self.connect()) as database, _unless_damaged(folder):
+            self._load(database)
+
+    def _load(self, database: Database) -> None:
+        database.execute("BEGIN")  # One view of it, should an index run finish now.
+        self.properties = database.properties()
+        if "generation" not in self.properties:
+            raise InputError(
+                f"Indexing of {self.path} did not finish. Run the same `c3vision "
+                "index` command again; it carries on where it stopped."
+            )
+        self.roots = list(map(self._locate, self.properties["roots"]))
         rows = database.execute("SELECT id, root FROM items ORDER BY row").fetchall()
         self.ids: list[str] = [row[0] for row in rows]
         # All at once, since a later index run deletes the files.
-        self._arrays = {name: self._map(name) for name in self._properties["arrays"]}
-        self.files: list[str] = self._properties["files"]
+        self._arrays = {name: self._map(name) for name in self.properties["arrays"]}
+        self.files: list[str] = self.properties["files"]
         self.root_numbers: list[int | None] = [row[1] for row in rows]
         self._items = Items(
             self.ids,
@@ -96,19 +105,7 @@ class Collection:
     @classmethod
     def open(cls, path: "PathLike | Collection") -> "Collection":
         """Open the collection in a folder. One that is open already is returned."""
-        if isinstance(path, Collection):
-            return path
-        folder = Path(path)
-        if not (folder / DATABASE).is_file():
-            raise InputError(
-                f"{folder} is not a collection. Make one with "
-                "`c3vision index IMAGES --out COLLECTION`."
-            )
-        with (
-            closing(Database.open(folder / DATABASE, FORMAT_VERSION)) as database,
-            _unless_damaged(folder),
-        ):
-            return cls(folder.resolve(), database)
+        return path if isinstance(path, Collection) else cls(path)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -123,7 +120,7 @@ class Collection:
     def connect_unchanged(self) -> Database:
         """Open the database, for tables that must match the arrays."""
         (database := self.connect()).execute("BEGIN")
-        if database.properties()["generation"] != self._properties["generation"]:
+        if database.properties()["generation"] != self.properties["generation"]:
             database.close()
             raise InputError(f"{self.path} has been indexed again. Open it anew.")
         return database
@@ -131,7 +128,7 @@ class Collection:
     @property
     def kind(self) -> str:
         """How the collection was made."""
-        return str(self._properties["kind"])
+        return str(self.properties["kind"])
 
     @cached_property
     def parts(self) -> Parts:
@@ -151,7 +148,7 @@ class Collection:
     @property
     def has_shots(self) -> bool:
         """Whether any items are shots of videos."""
-        return "stories" in self._properties["arrays"]
+        return "stories" in self.properties["arrays"]
 
     def transcripts(self, ids: Iterable[str]) -> list[str]:
         """Give what is said in some shots."""
@@ -202,13 +199,19 @@ class Collection:
 
     def rows(self, ids: Iterable[str]) -> Ints:
         """Look up the row of each id, naming any that are unknown."""
+        if isinstance(ids, str):
+            raise InputError(f"Give a list of ids, such as [{ids!r}].")
         wanted = list(ids)
         try:
             return np.array([self.row_of[item] for item in wanted], np.int64)
-        except KeyError:
-            unknown = dict.fromkeys(item for item in wanted if item not in self.row_of)
+        except (KeyError, TypeError):
+            unknown = dict.fromkeys(
+                str(item)
+                for item in wanted
+                if not (isinstance(item, str) and item in self.row_of)
+            )
             raise InputError(
-                f"{self.path} has no item {listing(map(repr, map(str, unknown)), 5)}. "
+                f"{self.path} has no item {listing(map(repr, unknown), 5)}. "
                 f"Its ids look like {self.ids[0]!r}; check that it is the right "
                 "collection."
             ) from None
@@ -221,7 +224,7 @@ class Collection:
     def in_folders(self, folders: Iterable[str]) -> list[str]:
         """List the ids below some subfolders, each of which must hold one."""
         found: dict[str, None] = {}
-        for folder in folders:
+        for folder in [folders] if isinstance(folders, str) else folders:
             prefix = folder.replace("\\", "/").strip("/") + "/"
             inside = [item for item in self.ids if item.startswith(prefix)]
             if not inside:
@@ -234,7 +237,7 @@ class Collection:
 
     def token(self, item: str) -> str:
         """Name an item in a way that means nothing without this collection."""
-        key = bytes.fromhex(self._properties["key"])
+        key = bytes.fromhex(self.properties["key"])
         return hashlib.blake2s(item.encode(), digest_size=8, key=key).hexdigest()
 
     def check_sources(self) -> None:
@@ -267,25 +270,6 @@ class Collection:
             database.set_properties(
                 roots=[place_root(one, self.path) for one in self.roots]
             )
-
-    def copy_into(self, database: Database, folder: Path) -> None:
-        """Give a new collection in ``folder`` what it needs to show these items."""
-        database.execute("ATTACH ? AS other", [str(self.path / DATABASE)])
-        with database:
-            for table in "files", "terms", *SHOWN_TABLES:
-                database.execute(f"INSERT INTO {table} SELECT * FROM other.{table}")
-            database.execute(
-                "INSERT INTO spoken (rowid, text) SELECT row - 1, text FROM "
-                "other.items JOIN transcripts USING (id)"
-            )
-            database.set_properties(
-                roots=[place_root(root, folder) for root in self.roots],
-                **{
-                    name: self._properties[name]
-                    for name in ("sources", "embedder", "weights")
-                },
-            )
-        database.execute("DETACH other")
 
     def picture(self, item: str, size: int, enlarge: bool = True) -> "Image.Image":
         """Read an item with a longer side of ``size``, from its thumbnail if need be."""
@@ -336,55 +320,6 @@ class Collection:
         with closing(Database(self.path / DATABASE, timeout=30)) as database:
             return read_column(database, "thumbnail", ids)
 
-    @property
-    def feature_source(self) -> str:
-        """A name that is equal for collections whose `source_features` can be compared."""
-        if self.kind == "pictures":
-            return str(self._properties["embedder"])
-        return f"{self._properties['key']}-{self._properties['generation']}"
-
-    def source_features(self, rows: Ints) -> Floats:
-        """Give pictures' embeddings before they were centred, or else the features as they are."""
-        if self.kind != "pictures":
-            return self.features[rows]
-        with closing(self.connect()) as database:
-            return read_embeddings(database, self.ids_at(rows))
-
-    @property
-    def embedder(self) -> "Embedder":
-        """The network that made the features."""
-        from c3vision.collection.embedding import load_embedder
-
-        if not self._properties["embedder"]:
-            raise InputError(
-                "This collection's features do not come from the network, so only its "
-                "items can be examples."
-            )
-        return load_embedder(self._properties["weights"], self._properties["embedder"])
-
-    def embed(self, path: Path) -> Floats:
-        """Give a picture from elsewhere features that compare with the collection's."""
-        from c3vision.collection.images import (
-            THUMBNAIL_SIZE,
-            encode_thumbnail,
-            read_example,
-        )
-
-        if self.kind == "sift":
-            from c3vision.collection.sift import count_words
-
-            jpeg = encode_thumbnail(read_example(path, THUMBNAIL_SIZE))
-            (features,) = count_words(lambda _: [jpeg], [""], self.array("words"))
-        elif self.chip:
-            from c3vision.collection.scenes.likeness import describe_picture
-
-            features = describe_picture(self.embedder, path, self.chip) @ self.array(
-                "projection"
-            )
-        else:
-            features = self.embedder(read_example(path, self.embedder.size))
-        return np.asarray(features - self.array("centre"))
-
     def _read(self, item: str, size: int) -> "Image.Image":
         from PIL import Image
 
@@ -421,8 +356,8 @@ class Collection:
         return self._arrays.get(name)
 
     def _map(self, name: str) -> Any:
-        path = array_path(self.path, name, self._properties["generation"])
-        if not path.is_file() or checksum(path) != self._properties["arrays"][name]:
+        path = array_path(self.path, name, self.properties["generation"])
+        if not path.is_file() or checksum(path) != self.properties["arrays"][name]:
             raise InputError(
                 f"{path} is missing or damaged. Run `c3vision index` again with "
                 "--overwrite to rebuild it."

@@ -73,6 +73,8 @@ class Model:
         Its cross-validated performance.
     simulated : bool
         Whether it was trained on the simulator's EEG.
+    rate : float | None
+        The stimuli a second that it was trained at. At another, responses overlap differently.
     """
 
     kind: str
@@ -82,6 +84,7 @@ class Model:
     classes: Classes
     validation: Validation
     simulated: bool
+    rate: float | None
 
     def score(self, epochs: Sequence[Epoch]) -> list[Score]:
         """Score epochs."""
@@ -137,6 +140,7 @@ class Model:
             ),
             Validation(**header["validation"]),
             header["simulated"],
+            header["rate"] and float(header["rate"]),
         )
         # Arrays that do not fit together should fail now, not in the middle of a sitting.
         model.decoder.assess(np.zeros((1, len(model.ch_names), len(settings.times))))

@@ -48,7 +48,7 @@ class Recipe:
 
 @dataclass
 class TrainingSet:
-    """Labelled epochs, in order of onset."""
+    """Labelled epochs in order of onset, and some ``intervals`` between stimuli, in seconds."""
 
     recipe: Recipe
     ch_names: tuple[str, ...]
@@ -57,6 +57,7 @@ class TrainingSet:
     data: list[Floats] = field(default_factory=list)
     labels: list[bool] = field(default_factory=list)
     blocks: list[int] = field(default_factory=list)
+    intervals: list[float] = field(default_factory=list)
 
     def add(self, data: Floats, is_target: bool, block: int) -> None:
         """Add one epoch."""
@@ -87,6 +88,7 @@ class TrainingSet:
         assert scores is not None
         validation = Validation.of(scores, labels)
         decoder.weights |= _evidence(data, labels, scores, recipe.settings)
+        interval = float(np.median(self.intervals or [0]))
         return Model(
             recipe.kind,
             decoder,
@@ -95,6 +97,7 @@ class TrainingSet:
             self.classes,
             validation,
             self.simulated,
+            round(1 / interval, 2) if interval else None,
         )
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit, logit, logsumexp, softmax
 
-from c3vision.collection import calibration
+from c3vision.collection import confidence
 from c3vision.ranking.belief import SURE, Belief
 from c3vision.ranking.evidence import Showings
 from c3vision.utils.arrays import Floats, Ints, batches
@@ -49,7 +49,7 @@ class FieldPosterior:
     def __init__(self, features: Floats, prior: Floats | None) -> None:
         self._features = features
         self._detector = (
-            None if prior is None else calibration.log_odds_to_level(logit(prior))
+            None if prior is None else confidence.log_odds_to_level(logit(prior))
         )
 
     def infer(self, viewers: Sequence[Showings], verdicts: dict[int, bool]) -> Belief:
@@ -72,9 +72,7 @@ class FieldPosterior:
                 rows, readings[rows], precision[rows], levels[rows]
             )
             levels = levels + self._spread(rows, weights)
-        log_odds = (
-            calibration.level_to_log_odds(levels) + _OWN_WEIGHT * trust * evidence
-        )
+        log_odds = confidence.level_to_log_odds(levels) + _OWN_WEIGHT * trust * evidence
         log_odds[judged] = np.where(accepted, _CERTAIN, -_CERTAIN) + np.tanh(
             log_odds[judged]
         )
@@ -90,7 +88,7 @@ class FieldPosterior:
             assert self._detector is not None
             return self._detector
         likeness = self._features @ self._features[examples].mean(axis=0)
-        alike = calibration.likeness_to_level(
+        alike = confidence.likeness_to_level(
             likeness / max(likeness[examples].mean(), 1e-6)
         )
         if self._detector is None:

@@ -19,7 +19,8 @@ from c3vision.ranking.posterior import GroupPosterior
 from c3vision.ranking.solver import GraphSolver
 from c3vision.ranking.transduction import TRANSDUCTIONS
 from c3vision.utils.arrays import Floats, Ints
-from c3vision.utils.errors import InputError, check_choice, listing
+from c3vision.utils.errors import InputError, check_choice, failing_as, listing
+from c3vision.utils.storage import PathLike
 
 METHODS = ("posterior", *TRANSDUCTIONS, "eeg", "resort")
 _USING_A_PRIOR = ("posterior", "resort")
@@ -54,7 +55,7 @@ class Search:
 
     Parameters
     ----------
-    collection : Collection
+    collection : Collection | path-like
         The items.
     seed : int | None
         Fixes the choice of blocks. The ranking has no chance in it.
@@ -81,18 +82,14 @@ class Search:
 
     def __init__(
         self,
-        collection: Collection,
+        collection: Collection | PathLike,
         seed: int | None = None,
         *,
         method: str = defaults.METHOD,
         prior: Mapping[str, float] | ArrayLike | None = None,
         prevalence: float = defaults.PREVALENCE,
     ) -> None:
-        if not isinstance(collection, Collection):
-            raise InputError(
-                f"{collection!r} is no Collection. Open it with "
-                "c3vision.Collection.open."
-            )
+        collection = Collection.open(collection)
         check_choice("method", method, METHODS)
         if prior is not None and method not in _USING_A_PRIOR:
             raise InputError(
@@ -128,9 +125,9 @@ class Search:
         viewer : hashable
             Tells apart people or sittings, whose scores may deserve different trust.
         """
-        if isinstance(ids, str):
-            raise InputError(f"Give a list of ids, such as [{ids!r}].")
-        rows, values = self.collection.rows(ids), np.asarray(scores, float)
+        rows = self.collection.rows(ids)
+        with failing_as("Scores are numbers. Give a list or an array of them."):
+            values = np.asarray(scores, float)
         if values.shape != rows.shape:
             raise InputError(
                 f"There are {len(rows)} ids and scores of shape {values.shape}. Give "

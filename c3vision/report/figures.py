@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from c3vision.decoding.hdca import WINDOW
 from c3vision.eeg import quality
 from c3vision.eeg.scalp import REFERENCED_FROM, scalp_positions
+from c3vision.session.erps import ERP_SETTINGS, Average
 from c3vision.utils.arrays import Floats
 
 _TARGET, _OTHER, _FAULT = "#0072b2", "#8a8f98", "#d55e00"
@@ -90,16 +91,19 @@ def scores_and_roc(targets: Floats, distractors: Floats) -> Figure:
     return figure
 
 
-def erps(
-    averages: dict[str, tuple[int, Floats]], times: Floats, channels: dict[str, int]
-) -> Figure:
+def erps(averages: list[Average], channels: dict[str, int]) -> Figure:
     """Draw each class's average at a few channels."""
     figure = _figure(2.8)
     panels = figure.subplots(1, len(channels), sharey=True, squeeze=False)[0]
     for panel, (channel, at) in zip(panels, channels.items(), strict=True):
-        for name, (count, average) in averages.items():
-            colour = _OTHER if name in {"nontarget", "image"} else _TARGET
-            panel.plot(times, average[at], color=colour, label=f"{name} ({count})")
+        for average in averages:
+            colour = _TARGET if average.is_of_interest else _OTHER
+            panel.plot(
+                ERP_SETTINGS.times,
+                average.values[at],
+                color=colour,
+                label=average.label,
+            )
         panel.axhline(0, color="black", linewidth=0.4)
         panel.set(title=_plain(channel), xlabel="seconds from the onset")
     panels[0].set(ylabel="µV")

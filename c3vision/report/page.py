@@ -14,7 +14,8 @@ from matplotlib.figure import Figure
 from c3vision.decoding.model import MODEL_FILE, Model
 from c3vision.eeg.quality import Electrode, summarise_electrodes
 from c3vision.report import figures
-from c3vision.session.monitor import ERP_SETTINGS, Monitor, Progress, erp_channel
+from c3vision.session.erps import Averager, erp_channel
+from c3vision.session.monitor import Monitor, Progress
 from c3vision.utils.storage import replacing
 
 _N_BEST = 24
@@ -69,7 +70,7 @@ def _sections(
                 weights["target_scores"], weights["distractor_scores"]
             ),
         )
-    if averages := monitor.erps(progress.stimuli):
+    if averages := Averager(monitor.path, monitor.layout).update(progress.stimuli):
         names = monitor.layout.eeg_names
         channels = {
             name: at
@@ -79,12 +80,13 @@ def _sections(
         caption = "Causally filtered from 0.5 to 16 Hz."
         if progress.kind != "calibration":
             caption += (
-                " The classes come from the scores, so their difference proves nothing."
+                " High scores are those over 1. The classes come from the scores, "
+                "so their difference proves nothing."
             )
         yield (
             "Event-related potentials",
             caption,
-            figures.erps(averages, ERP_SETTINGS.times, channels),
+            figures.erps(averages, channels),
         )
     if electrodes := _typical_electrodes(monitor):
         yield (

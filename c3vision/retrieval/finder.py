@@ -14,7 +14,7 @@ from c3vision.ranking.transduction import TRANSDUCTIONS, manifold_ranking
 from c3vision.retrieval.concepts import Concepts
 from c3vision.retrieval.text import TextIndex, best_in_stories
 from c3vision.utils.arrays import Floats, Ints, batches, unit
-from c3vision.utils.errors import InputError, check_choice, listing
+from c3vision.utils.errors import InputError, check_choice, check_type, listing
 from c3vision.utils.storage import PathLike, as_paths
 
 COMBINATIONS = ("score", "rank")
@@ -137,12 +137,17 @@ class Finder:
         concept : str | None
             One of `concepts`.
         """
+        check_type("text", text, str, "the words as one string")
         pictures = as_paths(images)
         examples = self.collection.rows([like] if isinstance(like, str) else like)
         found = self.text.search(text, mode) if text.strip() else None
         parts = [found.scores] if found else []
         if pictures:
-            looks = unit(np.array([self.collection.embed(path) for path in pictures]))
+            from c3vision.collection.comparing import embed_picture
+
+            looks = unit(
+                np.array([embed_picture(self.collection, p) for p in pictures])
+            )
             parts.append(_closeness(self.collection.features, looks))
         if len(examples):
             parts.append(np.mean(self._similarities(examples), axis=0))

@@ -13,14 +13,16 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
+from c3vision.collection.item_tables import read_concept_labels
 from c3vision.collection.items import shots_beside
 from c3vision.collection.store import Collection
 from c3vision.retrieval.concepts import Concepts
 from c3vision.retrieval.modalities import describe_items
 from c3vision.retrieval.random_field import couple
 from c3vision.utils.arrays import Floats, Ints, batches
-from c3vision.utils.errors import InputError, listing
+from c3vision.utils.errors import InputError, check_type, listing
 from c3vision.utils.progress import progress_bar
+from c3vision.utils.storage import PathLike, as_path
 from c3vision.utils.threads import parallel_map
 
 MOST_LABELLED, MOST_CONCEPTS = 10_000, 500
@@ -34,17 +36,18 @@ Labels = Mapping[str, Mapping[str, bool]]
 
 
 def learn_concepts(
-    collection: Collection, labels: Labels, *, field: bool = False
+    collection: Collection | PathLike, labels: Labels | PathLike, *, field: bool = False
 ) -> Concepts:
     """Learn concepts, give every item their probabilities, and store those with the collection.
 
     Parameters
     ----------
-    collection : Collection
+    collection : Collection | path-like
         Any kind.
-    labels : mapping
+    labels : mapping | path-like
         For each concept, which items show it and which do not. An item that is labelled
-        only for other concepts counts as not showing it.
+        only for other concepts counts as not showing it. A table has the columns ``item``,
+        ``concept`` and perhaps ``label``.
     field : bool
         Let related concepts inform each other, by the paper's random field.
 
@@ -53,6 +56,16 @@ def learn_concepts(
     Concepts
         These, and those that were learnt before under other names.
     """
+    collection = Collection.open(collection)
+    if not isinstance(labels, Mapping):
+        labels = read_concept_labels(as_path(labels), collection)
+    for name, known in labels.items():
+        check_type(
+            f"The labels of {name!r}",
+            known,
+            Mapping,
+            "a dict from ids to True or False",
+        )
     earlier, examples = Concepts.load(collection), Examples.of(collection, labels)
     margins = svm_margins(describe_items(collection), examples)
     log_odds = fuse(margins, examples, collection)

@@ -92,10 +92,9 @@ def export_bids(
         }
         raw.set_channel_types(kinds, on_unit_change="ignore")
         mne_bids.write_raw_bids(raw, path, overwrite=True)
-        description = (
-            "Images in rapid serial visual presentation."
-            + " The EEG is simulated." * properties["simulated"]
-        )
+        description = "Images in rapid serial visual presentation."
+        if properties["simulated"]:
+            description += " The EEG is simulated."
         if any(run["headless"] for run in properties.get("runs", [])):
             description += " It was a rehearsal, in which no image was shown."
         mne_bids.update_sidecar_json(

@@ -23,7 +23,7 @@ _SETTLED_OVER_BLOCKS = 3
 _SETTLED_WITHIN = 0.02
 
 
-class Calibrating:
+class CalibrationTask:
     """The steps of a calibration.
 
     Each block is scored by a model of the blocks before it, so the feedback is honest.
@@ -143,6 +143,7 @@ class Calibrating:
             self._recipe,
             tuple(properties["ch_names"]),
             simulated=properties["simulated"],
+            intervals=[1 / self.plan.protocol.presentation.rate],
         )
         for shown in store.stimuli():
             if shown.serial in self._epochs and shown.score != DISCARDED:
@@ -161,12 +162,10 @@ class Calibrating:
         return bool(self._verdict(store, self._model.validation))
 
     def _verdict(self, store: SessionStore, validation: Validation) -> str:
-        history = [auc for _, state, auc in store.blocks() if state == "done" and auc]
-        return (
-            early_verdict(history, validation, self._limits.good_auc)
-            if self._limits.stop_early
-            else ""
-        )
+        if not self._limits.stop_early:
+            return ""
+        history = [auc for _, auc in store.aucs()]
+        return early_verdict(history, validation, self._limits.good_auc)
 
 
 def early_verdict(history: Sequence[float], latest: Validation, good_auc: float) -> str:

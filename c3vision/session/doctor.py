@@ -2,30 +2,23 @@
 
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from contextlib import closing
+from dataclasses import dataclass
 from importlib import metadata
-from pathlib import Path
 
 import numpy as np
 
-from c3vision import lsl
-from c3vision.acquisition.messages import Expect, Onset, Start, Stop
-from c3vision.eeg.epochs import EpochSettings
-from c3vision.eeg.photodiode import Delay, measure_delay
 from c3vision.eeg.quality import (
     amplifier_flags,
     assess_electrodes,
     summarise_electrodes,
 )
-from c3vision.eeg.recorder import read_back
 from c3vision.eeg.scalp import scalp_positions
 from c3vision.eeg.sources import SourceSpec, collect, open_source
 from c3vision.presenter import stage
-from c3vision.presenter.messages import Block, Display, Timing
-from c3vision.session.rig import Rig, display_delay, rig_file, store_display_delay
+from c3vision.presenter.messages import Display, Timing
+from c3vision.session.rig import display_delay
 from c3vision.utils.errors import C3VisionError, RigError, listing
 from c3vision.utils.processes import Child
 from c3vision.utils.screen import has_screen
@@ -34,8 +27,6 @@ _LIBRARIES = {
     "mne": "mne", "sklearn": "scikit-learn", "cv2": "opencv-python", "onnxruntime": "onnxruntime",
     "faiss": "faiss-cpu", "pylsl": "pylsl", "PyQt6.QtWidgets": "PyQt6",
 }  # fmt: skip
-_N_PULSES = 100
-_MOST_JITTER = 0.005
 
 
 @dataclass(frozen=True)
@@ -149,69 +140,3 @@ def _screen(display: Display) -> Iterator[Finding]:
         else f"is {delay * 1000:.1f} ms"
     )
     yield Finding(True, f"The display's delay {measured}.")
-
-
-def timing_run(spec: SourceSpec, display: Display, channel: str) -> Finding:
-    """Flash the photodiode's patch, measure the light's delay, and store it if it is valid."""
-    display = replace(display, photodiode=True)
-    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
-        rig, header = Rig(stack, spec, display), Path(scratch, "timing.vhdr")
-        layout = rig.found.layout
-        if channel not in layout.names:
-            raise RigError(
-                f"{layout.source} has no channel {channel!r}. Its last ones are "
-                f"{listing(layout.names[-12:], 12)}."
-            )
-        rig.open_screen()
-        rig.acquisition.send(Start(header, rig.markers(0), (channel,), EpochSettings()))
-        rig.acquisition.receive()
-        markers = [lsl.Marker(at, "timing") for at in range(_N_PULSES)]
-        rig.acquisition.send(Expect(dict.fromkeys(markers)))
-        rig.presenter.send(
-            Block(markers, [np.full((1, 1, 3), 110, np.uint8)] * _N_PULSES, 110, 0.5)
-        )
-        onsets, stopping = [], False
-        while True:
-            if not stopping and rig.presenter.poll():
-                rig.presenter.receive()
-                rig.acquisition.send(Stop())
-                stopping = True
-            report = rig.acquisition.receive() if rig.acquisition.poll(0.05) else None
-            if isinstance(report, Stop):
-                break
-            if isinstance(report, Onset) and report.sample is not None:
-                onsets.append(report.sample)
-        recording = read_back(header, layout)
-        light = recording.read(0, recording.n_samples, [layout.names.index(channel)])[
-            :, 0
-        ]
-    return judge_delay(
-        measure_delay(light, onsets, layout.sfreq, 1 / rig.timing.rate),
-        display,
-        rig.timing,
-    )
-
-
-def judge_delay(delay: Delay, display: Display, timing: Timing) -> Finding:
-    """Store a measured delay if it can be relied on, and say so."""
-    text = (
-        f"Light follows the onset by {delay.offset * 1000:.1f} ms, with a jitter of "
-        f"{delay.jitter * 1000:.1f} ms ({delay.n_seen} of {delay.n_sent} pulses seen)."
-    )
-    if not timing.vsync:
-        return Finding(
-            False,
-            f"{text} With no vsync this is not valid, and it has not been stored.",
-        )
-    if delay.jitter > _MOST_JITTER:
-        return Finding(
-            False,
-            f"{text} That is too unsteady to store. Switch off the screen's picture "
-            "processing and any compositor.",
-        )
-    store_display_delay(display, timing, delay.offset)
-    return Finding(
-        True,
-        f"{text} It is stored in {rig_file()}, and applies from the next sitting; "
-        "calibrate anew.",
-    )

@@ -2,7 +2,7 @@
 
 import logging
 import sqlite3
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -10,24 +10,26 @@ import numpy as np
 
 from c3vision.acquisition.messages import Start
 from c3vision.collection.store import Collection
+from c3vision.decoding.model import Model
 from c3vision.eeg.epochs import GAP
 from c3vision.eeg.sources import SourceSpec
 from c3vision.presenter.messages import Notice
-from c3vision.session.calibrate import Calibrating
+from c3vision.session.calibrate import CalibrationTask
 from c3vision.session.offline import recover_scores
 from c3vision.session.plan import Plan
 from c3vision.session.rig import Rig, display_delay
-from c3vision.session.search import Searching
+from c3vision.session.search import SearchTask
 from c3vision.session.sitting import LOST, Sitting, Trial
 from c3vision.session.store import DISCARDED, EEG_FILE, SessionStore, is_session
 from c3vision.simulation.amplifier import Simulation
 from c3vision.utils.errors import InputError, RigError
 from c3vision.utils.storage import check_new_folder
 
-Task = Calibrating | Searching
+Task = CalibrationTask | SearchTask
 _INSTRUCTION = "Keep your eyes on the centre, and count them silently."
 _MAKE_UP_PADDING = 10
 _MOST_AGAIN = 50
+_SAME_RATE = 0.1
 
 logger = logging.getLogger(__name__)
 
@@ -42,8 +44,7 @@ def run(plan: Plan, out: Path) -> str:
             f"{out} already exists. Choose another --out, or `c3vision resume` it."
         )
     check_new_folder(out)
-    task = _task(plan)
-    _compare_rates(plan)
+    task = _task(plan := _at_the_models_rate(plan))
     with ExitStack() as stack:
         rig = _rig(stack, task)
         ch_names = task.channels(rig.found.layout)
@@ -111,21 +112,27 @@ def _task(plan: Plan) -> Task:
         )
     collection = Collection.open(plan.collection)
     collection.check_sources()
-    return (Calibrating if plan.kind == "calibration" else Searching)(plan, collection)
+    return (CalibrationTask if plan.kind == "calibration" else SearchTask)(
+        plan, collection
+    )
 
 
-def _compare_rates(plan: Plan) -> None:
-    """Responses overlap differently at another rate, which a model has not learnt."""
-    if plan.kind == "search" and plan.model and is_session(plan.model):
-        with closing(SessionStore.open(plan.model)) as store:
-            learnt = store.properties["plan"]["protocol"]["presentation"]["rate"]
-        if learnt != (rate := plan.protocol.presentation.rate):
-            logger.warning(
-                "The calibration was at %g images a second, and this search is at "
-                "%g. Give both the same --protocol.",
-                learnt,
-                rate,
-            )
+def _at_the_models_rate(plan: Plan) -> Plan:
+    """Search at the rate that the model has learnt, unless the protocol names another."""
+    learnt = (
+        Model.load(plan.model).rate if plan.kind == "search" and plan.model else None
+    )
+    if not learnt:
+        return plan
+    protocol = plan.protocol.with_usual_rate(learnt)
+    if abs((rate := protocol.presentation.rate) / learnt - 1) > _SAME_RATE:
+        logger.warning(
+            "The model was trained at %g images a second, and will do worse at %g. "
+            "Calibrate at the rate of the search.",
+            learnt,
+            rate,
+        )
+    return plan.model_copy(update={"protocol": protocol})
 
 
 def _rig(stack: ExitStack, task: Task) -> Rig:
@@ -164,7 +171,7 @@ def _sit(task: Task, store: SessionStore, rig: Rig) -> str:
                 rig.markers(delay or 0.0),
                 tuple(earlier["ch_names"]),
                 task.settings,
-                send_epochs=isinstance(task, Calibrating),
+                send_epochs=isinstance(task, CalibrationTask),
             )
             rig.acquisition.send(start)
             _show_blocks(task, sitting)

@@ -15,9 +15,14 @@ from c3vision.decoding.model import Model, Score
 from c3vision.decoding.training import Recipe, TrainingSet
 from c3vision.eeg.epochs import Epoch
 from c3vision.eeg.events import Classes
-from c3vision.eeg.formats import ReadOptions, bids, open_recording
-from c3vision.eeg.formats.event_table import read_event_table
+from c3vision.eeg.formats import ReadOptions
 from c3vision.eeg.recording import Recording
+from c3vision.session.recorded import (
+    Recorded,
+    list_recorded,
+    only_recorded,
+    open_recorded,
+)
 from c3vision.session.scores import ScoreRow
 from c3vision.session.store import (
     DISCARDED,
@@ -27,7 +32,7 @@ from c3vision.session.store import (
     is_session,
 )
 from c3vision.utils.errors import InputError, listing
-from c3vision.utils.storage import PathLike, as_paths
+from c3vision.utils.storage import PathLike, as_path, as_paths
 from c3vision.utils.threads import parallel_map
 
 logger = logging.getLogger(__name__)
@@ -36,7 +41,7 @@ Names = str | int | Sequence[str | int]
 
 
 def train(
-    recordings: PathLike | Sequence[PathLike],
+    recordings: "Recorded | Sequence[Recorded]",
     *,
     decoder: str = defaults.DECODER,
     target: Names = (),
@@ -49,7 +54,7 @@ def train(
 
     Parameters
     ----------
-    recordings : path-like | sequence of path-like
+    recordings : path-like | mne.io.Raw | sequence of them
         EEG files, calibration sessions or one person's BIDS folders, in order of time.
     decoder : str
         ``extended``, ``hdca`` or ``sliding``.
@@ -62,14 +67,15 @@ def train(
     options : ReadOptions | None
         A trigger mask, an XDF stream or the unit of the tables' onsets.
     """
-    paths = [file for path in as_paths(recordings) for file in _expand(path)]
-    tables: Sequence[Path | None] = as_paths(events) or [None] * len(paths)
-    if not paths or len(tables) != len(paths):
+    sources = list_recorded(recordings)
+    tables: Sequence[Path | None] = as_paths(events) or [None] * len(sources)
+    if not sources or len(tables) != len(sources):
         raise InputError(
-            f"There are {len(paths)} recordings and {len(as_paths(events))} tables of "
-            "events. Give recordings, with --events once for each or not at all."
+            f"There are {len(sources)} recordings and {len(as_paths(events))} tables "
+            "of events. Give recordings, with --events once for each or not at all."
         )
-    if len({path.resolve() for path in paths}) < len(paths):
+    distinct = {s.resolve() if isinstance(s, Path) else id(s) for s in sources}
+    if len(distinct) < len(sources):
         raise InputError(
             "A recording is given twice, which would flatter the AUC. Give each once."
         )
@@ -78,11 +84,12 @@ def train(
         recipe.start_from.classes if recipe.start_from else Classes(), target, nontarget
     )
     opened = [
-        open_recorded(path, replace(options or ReadOptions(), events=table))
-        for path, table in zip(paths, tables, strict=True)
+        open_recorded(source, replace(options or ReadOptions(), events=table))
+        for source, table in zip(sources, tables, strict=True)
     ]
     classes.require_both(
-        [event for one in opened for event in one.events], listing(paths, 2)
+        [event for one in opened for event in one.events],
+        listing((one.layout.source for one in opened), 2),
     )
     training = TrainingSet(
         recipe,
@@ -114,6 +121,7 @@ def _gather(
         np.diff(onsets, prepend=-np.inf)
         > (settings.tmax - settings.tmin) * recording.layout.sfreq
     )
+    training.intervals += (np.diff(onsets) / recording.layout.sfreq).tolist()
     blocks = max(training.blocks, default=0) + np.cumsum(apart)
     for batch in recording.epochs(onsets, training.ch_names, settings):
         for epoch in batch:
@@ -122,7 +130,7 @@ def _gather(
 
 
 def replay(
-    source: PathLike,
+    source: Recorded,
     model: Model | PathLike | None = None,
     *,
     target: Names = (),
@@ -135,8 +143,8 @@ def replay(
 
     Parameters
     ----------
-    source : path-like
-        An EEG file or a session.
+    source : path-like | mne.io.Raw
+        An EEG file, a session, or EEG that has not been filtered.
     model : Model | path-like | None
         For a session, each stimulus is by default scored by the model that scored it live.
     target, nontarget : str | int | sequence of them
@@ -154,15 +162,16 @@ def replay(
     list of ScoreRow
         One for each stimulus, in order of onset.
     """
-    path, scorer, options = Path(source), _model(model), options or ReadOptions()
+    source, scorer = only_recorded(source), _model(model)
+    options = options or ReadOptions()
     if table := events or options.events:
-        options = replace(options, events=Path(table))
-    if is_session(path) and not options.events:
-        with closing(SessionStore.open(path)) as store:
+        options = replace(options, events=as_path(table))
+    if isinstance(source, Path) and is_session(source) and not options.events:
+        with closing(SessionStore.open(source)) as store:
             return store.score_rows(_rescored(store, store.stimuli(), scorer))
-    recording = open_recorded(path, options)
+    recording = open_recorded(source, options)
     if scorer is None:
-        raise InputError(f"{path} is a recording and brings no model. Give --model.")
+        raise InputError(f"{recording.layout.source} brings no model. Give --model.")
     classes = _named(scorer.classes, target, nontarget, stimulus)
     stimuli = classes.stimuli(recording.events, recording.layout.source)
     scores = dict(
@@ -174,25 +183,6 @@ def replay(
         )
         for at, (event, label) in enumerate(stimuli)
     ]
-
-
-def open_recorded(path: Path, options: ReadOptions) -> Recording:
-    """Open an EEG file, a session or a BIDS folder with one recording."""
-    path, *others = _expand(path)
-    if others:
-        raise InputError(
-            f"The folder holds {1 + len(others)} recordings. Give one, such as {path}."
-        )
-    if not is_session(path):
-        return open_recording(path, options)
-    with closing(SessionStore.open(path)) as store:
-        recording = store.recording()
-    if options.events:
-        return replace(
-            recording,
-            events=read_event_table(options.events, recording, options.onset_unit),
-        )
-    return recording
 
 
 def recover_scores(store: SessionStore) -> None:
@@ -242,14 +232,6 @@ def score_onsets(
 
     for scored in parallel_map(score, batches):
         yield from scored
-
-
-def _expand(path: Path) -> list[Path]:
-    # Some formats, such as EGI's .mff, are folders.
-    is_bids = (
-        path.is_dir() and not is_session(path) and path.suffix not in {".mff", ".ds"}
-    )
-    return bids.find_recordings(path) if is_bids else [path]
 
 
 def _model(given: Model | PathLike | None) -> Model | None:

@@ -13,6 +13,8 @@ from c3vision.presenter.messages import Display
 from c3vision.utils.errors import InputError, listing
 from c3vision.utils.tables import read_text
 
+_SLOWEST, _FASTEST = 2, 12
+
 
 class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -33,7 +35,7 @@ class _Section(BaseModel):
 class Presentation(_Section):
     """How images are shown."""
 
-    rate: float = Field(default=6.0, ge=2, le=12)
+    rate: float = Field(default=6.0, ge=_SLOWEST, le=_FASTEST)
     block_size: int = Field(default=100, ge=10, le=300)
     image_size: int = Field(default=512, ge=32, le=1024)
     fixation: float = Field(default=1.5, ge=0.3, le=10)
@@ -87,6 +89,14 @@ class Protocol(_Section):
                 "presentation.block_size, or the P3 fades"
             )
         return self
+
+    def with_usual_rate(self, rate: float) -> Self:
+        """Take a rate, or the nearest that is allowed, unless one has been set."""
+        if "rate" in self.presentation.model_fields_set:
+            return self
+        allowed = min(max(rate, _SLOWEST), _FASTEST)
+        shown = self.presentation.model_copy(update={"rate": allowed})
+        return self.model_copy(update={"presentation": shown})
 
     def display(self, headless: bool) -> Display:
         """Make the presenter's settings."""

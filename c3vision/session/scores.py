@@ -6,6 +6,9 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from c3vision.decoding.validation import Validation
 from c3vision.utils.errors import listing
 from c3vision.utils.tables import write_columns, write_table
 
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
 
 SCORES_FILE = "scores.csv"
 RANKING_FILE = "ranking.csv"
+_LEAST_FOR_AUC, _NEAR_CHANCE = 10, 0.55
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,17 @@ def summarise(rows: Sequence[ScoreRow]) -> str:
         text += (
             f" Often faulty, and estimated from the other channels: {listing(faulty)}."
         )
+    return text + _against_labels([row for row in scored if row.label is not None])
+
+
+def _against_labels(rows: Sequence[ScoreRow]) -> str:
+    is_target = np.array([row.label for row in rows], bool)
+    if min(is_target.sum(), (~is_target).sum()) < _LEAST_FOR_AUC:
+        return ""
+    measured = Validation.of(np.array([row.score for row in rows]), is_target)
+    text = f" Against the labels, the AUC is {measured.auc:.3f}."
+    if measured.low < _NEAR_CHANCE:
+        text += " That may be chance: check that the events and the model belong to this recording."
     return text
 
 

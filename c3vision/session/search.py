@@ -21,7 +21,7 @@ from c3vision.utils.errors import InputError
 logger = logging.getLogger(__name__)
 
 
-class Searching:
+class SearchTask:
     """The steps of a live search. Its evidence is always what the session has stored."""
 
     def __init__(self, plan: Plan, collection: Collection) -> None:

@@ -20,7 +20,6 @@ from c3vision.session.store import SessionStore
 from c3vision.utils.arrays import Floats, Pixels
 from c3vision.utils.errors import RigError
 
-COMMANDS = ("pause", "continue", "repeat", "stop")
 #: An item, with its label if that is known.
 Trial = tuple[str, bool | None]
 LOST = Score(None, "its marker or its EEG never came")

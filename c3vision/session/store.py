@@ -185,6 +185,14 @@ class SessionStore:
             "SELECT block, state, auc FROM blocks ORDER BY block"
         ).fetchall()
 
+    def aucs(self) -> list[tuple[int, float]]:
+        """List the cross-validated AUC of a calibration after each block that counts."""
+        return [
+            (block, auc)
+            for block, state, auc in self.blocks()
+            if state == "done" and auc is not None
+        ]
+
     @property
     def n_done(self) -> int:
         """How many blocks were shown to their end, and count."""

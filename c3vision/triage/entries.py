@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from c3vision.collection.video import parse_shot_id, timecode
 from c3vision.retrieval.finder import Finder, Matches
 from c3vision.triage.review import Review
 from c3vision.triage.verdicts import Point, Record
-from c3vision.utils.errors import InputError
 
 Fields = dict[str, str | int | float | None]
 
@@ -26,9 +24,7 @@ class Entry:
     point: Point | None = None
 
 
-def accepted_entries(
-    collection: Collection, record: Record, reviewed: Path
-) -> list[Entry]:
+def accepted_entries(collection: Collection, record: Record) -> list[Entry]:
     """List what was accepted, in order; a chip once for each mark, or else by its middle."""
     entries = []
     for find in record.finds:
@@ -41,11 +37,6 @@ def accepted_entries(
                 "seconds": round(find.seconds, 1),
             }
         entries.append(Entry(find.item, fields, point))
-    if not entries:
-        raise InputError(
-            f"Nothing has been accepted yet. Open `c3vision review {reviewed}` and "
-            "press Y, or export the ranking with --ranked N."
-        )
     return _located(collection, entries)
 
 

@@ -95,11 +95,17 @@ def export_job(review: Review, request: Request) -> Callable[[], str]:
 def _export_accepted(
     collection: Collection, record: Record, reviewed: Path, request: Request
 ) -> str:
-    entries = accepted_entries(collection, record, reviewed)
+    if not record.finds:
+        raise InputError(
+            f"Nothing has been accepted yet. Open `c3vision review {reviewed}` and "
+            "press Y, or export the ranking with --ranked N."
+        )
     if request.fill:
         entries = filled_entries(
             collection, record, request.fill, request.combine, request.bracket
         )
+    else:
+        entries = accepted_entries(collection, record)
     return export(collection, entries, request.out, request.overwrite, request.topic)
 
 

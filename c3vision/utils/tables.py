@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, dropwhile, islice, pairwise
+from itertools import chain, islice
 from pathlib import Path
 
 from c3vision.utils.errors import InputError, listing
@@ -24,8 +24,6 @@ _FLAGS |= dict.fromkeys(
 )
 # What starts a formula, or space that reading would strip.
 _NEEDS_GUARD = re.compile(r"'*[=+\-@\s]")
-_NUMBER = re.compile(r"[-+\u2212]?[\d.,]+([eE][-+]?\d+)?")
-_WHOLE = re.compile(r"(\d{1,9})(?:\.0)?")
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:\{0}\d{{3}})+(?:\{1}\d*)?"
 
 
@@ -38,9 +36,31 @@ class Table:
     lines: list[int]
     separator: str
 
-    def texts(self, name: str) -> list[str]:
-        """Return a column, without the guard that `write_table` adds."""
-        return list(map(_unguard, self.columns[name]))
+    def first_of(self, names: Iterable[str]) -> str | None:
+        """Find the first of some names that is a column's."""
+        return next((name for name in names if name in self.columns), None)
+
+    def optional_texts(self, *names: str) -> list[str] | None:
+        """Return the first of some columns that the table has, if any."""
+        return self.texts(name) if (name := self.first_of(names)) else None
+
+    def filled_rows(self, names: Sequence[str]) -> list[tuple[float, ...]]:
+        """Return some columns as rows of numbers, none of which may be missing."""
+        rows = list(zip(*map(self.numbers, names), strict=True))
+        for line, row in zip(self.lines, rows, strict=True):
+            if not all(map(math.isfinite, row)):
+                raise InputError(
+                    f"{self.path}, line {line} lacks one of {listing(names)}. Fill it "
+                    "in, or delete the line."
+                )
+        return rows
+
+    def texts(self, name: str, rows: Iterable[int] | None = None) -> list[str]:
+        """Return a column or some rows of it, without the guard that `write_table` adds."""
+        cells = self.columns[name]
+        return list(
+            map(_unguard, cells if rows is None else (cells[at] for at in rows))
+        )
 
     def flags(self, name: str) -> list[bool | None] | None:
         """Return a column of yes and no, with None where empty; None if it holds more."""
@@ -123,10 +143,10 @@ def read_table(path: Path, required: Sequence[str | tuple[str, ...]]) -> Table:
                 io.StringIO(text), delimiter=separator, skipinitialspace=True
             )
             for row in islice(reader, _HEADER_WITHIN_ROWS):
-                header = [_column_name(cell) for cell in row]
+                header = [column_name(cell) for cell in row]
                 if all(set(names) & set(header) for names in choices):
                     rows = ((reader.line_num, row) for row in reader)
-                    return _collect(path, header, rows, chain(*choices), separator)
+                    return collect_rows(path, header, rows, chain(*choices), separator)
     except csv.Error as error:
         raise InputError(f"{path} is not a table ({error}). Save it as CSV.") from error
     raise InputError(
@@ -135,86 +155,19 @@ def read_table(path: Path, required: Sequence[str | tuple[str, ...]]) -> Table:
     )
 
 
-def read_wide_table(path: Path) -> dict[str, list[float]]:
-    """Read a table of numbers, whose header may be missing. An index or times are left out."""
-    lines = read_text(path).splitlines()
-    last = next((line for line in reversed(lines) if line.strip(" ,;\t")), "")
-    separator = next((one for one in "\t;," if one in last), " ")
-    reader = csv.reader(
-        (line.strip(" ") for line in lines), delimiter=separator, skipinitialspace=True
-    )
-    rows = [
-        (reader.line_num, row) for row in reader if any(cell.strip() for cell in row)
-    ]
-    if not rows:
-        raise InputError(f"{path} is empty. Check that it is the right file.")
-    # A title has fewer cells than the rows below it.
-    least = sum(map(bool, rows[-1][1])) / 2
-    rows = list(dropwhile(lambda row: sum(map(bool, row[1])) <= least, rows))
-    first = [cell.strip() for cell in rows[0][1] if cell != "#"]
-    width = len(rows[-1][1])
-    header = [str(at) for at in range(1, len(first) + 1)]
-    if _is_header(first, rows[-1][1]):
-        # R gives the column of row names no cell in the header.
-        header = [""] * (len(first) == width - 1) + list(map(_column_name, first))
-        rows = rows[1:]
-    table = _collect(path, header, rows, filter(None, header), separator)
-    numeric = (
-        n
-        for n in header
-        if n
-        and any(_NUMBER.fullmatch("".join(cell.split())) for cell in table.columns[n])
-    )
-    columns = {name: table.numbers(name) for name in numeric}
-    if not (
-        kept := {n: values for n, values in columns.items() if not _counts_rows(values)}
-    ):
-        raise InputError(
-            f"{path} has no column of measured numbers. Check that it is the right "
-            "file."
-        )
-    # An index column shifts no number.
-    if header[0] == "1" and list(columns) == header:
-        return {str(at): values for at, values in enumerate(kept.values(), 1)}
-    return kept
-
-
-def _is_header(first: list[str], last: list[str]) -> bool:
-    """Tell names from data, also the 0, 1, 2 of pandas and the labels of an atlas."""
-    if not all(is_missing(cell) or _NUMBER.fullmatch(cell) for cell in first):
-        return True
-    top, bottom = (
-        [_WHOLE.fullmatch(cell.strip()) for cell in row if cell]
-        for row in (first, last)
-    )
-    labels = [int(match[1]) for match in top if match]
-    if not all(top) or labels != sorted(set(labels)):
-        return False
-    return not all(bottom) or labels in (
-        [*range(len(labels))],
-        [*range(1, len(labels) + 1)],
-    )
-
-
-def _counts_rows(values: list[float]) -> bool:
-    """Tell whether a column rises evenly, as an index or a time does."""
-    steps = [after - before for before, after in pairwise(values)]
-    return len(steps) > 1 and all(
-        0 < step < 1.2 * steps[0] < 1.5 * step for step in steps
-    )
-
-
-def _column_name(cell: str) -> str:
+def column_name(cell: str) -> str:
+    """Spell a header's cell in lower case, with underscores between its words."""
     return "_".join(re.findall(r"[^\W_]+", cell.casefold()))
 
 
-def _collect(
+def collect_rows(
     path: Path,
     header: list[str],
     rows: Iterable[tuple[int, list[str]]],
     required: Iterable[str],
     separator: str,
 ) -> Table:
+    """Gather the numbered rows below a header, without the empty ones."""
     for name in required:
         if header.count(name) > 1:
             raise InputError(f"{path} has two columns named {name}. Rename one.")
@@ -223,7 +176,7 @@ def _collect(
         cells = [cell.strip() for cell in row]
         if not any(cells):
             continue
-        if cells[0][:1].lower() == initial and list(map(_column_name, cells)) == header:
+        if cells[0][:1].lower() == initial and list(map(column_name, cells)) == header:
             continue  # Where two files were joined.
         if any(cells[len(header) :]):
             raise InputError(

@@ -186,3 +186,12 @@ def test_refusals_name_the_cause(collection, scanned, tmp_path, option, text, na
     assert named in run_here(
         "brainspace", "fit", collection.path, scanned.run, *sum(options.items(), ())
     )
+
+
+def test_landmarks_with_the_same_voxels_are_named(scanned, tmp_path, caplog):
+    lines = scanned.landmarks.read_text().splitlines()
+    Run(scanned.run, Regions.from_landmarks(scanned.landmarks)).signals()
+    assert "same voxels" not in caplog.text
+    (tmp_path / "twice.csv").write_text("\n".join([*lines, lines[2]]))
+    Run(scanned.run, Regions.from_landmarks(tmp_path / "twice.csv")).signals()
+    assert "2 and 25 have the same voxels" in caplog.text

@@ -133,3 +133,28 @@ def test_refusals_leave_nothing_behind(collection, calibration, tmp_path):
     )
     assert not out.exists()
     assert (model / "scores.csv").read_bytes() == before
+
+
+def test_a_search_takes_its_models_rate(collection, calibration, tmp_path):
+    model, protocol = (
+        calibration[0] / "model.npz",
+        write_protocol(tmp_path / "p.toml", 1, 2, 10),
+    )
+    settings = protocol.read_text()
+    options = (
+        "--model",
+        model,
+        "--protocol",
+        protocol,
+        "--simulate",
+        "boats",
+        "--headless",
+    )
+    for rate, line in (10, ""), (5, "rate = 5"):
+        protocol.write_text(settings.replace("rate = 10", line))
+        log = run(
+            "search", collection.path, *options, "--out", out := tmp_path / str(rate)
+        )
+        onsets = column(read_csv(out / "scores.csv"), "onset")
+        assert np.median(np.diff(onsets)) == pytest.approx(1 / rate, abs=0.01)
+        assert ("will do worse" in log) == bool(line)

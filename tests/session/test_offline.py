@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 from support import column, command, read_csv, refusal, run, started
 
 import c3vision
+from c3vision.utils.tables import write_table
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +69,43 @@ def test_scores_use_neither_labels_nor_channel_order_nor_later_eeg(
         "",
         "",
         "the EEG breaks off",
+    )
+
+
+def test_raw_objects_stand_for_their_files(runs, model):
+    raws = [mne.io.read_raw(path, verbose="error") for path in runs]
+    trained = c3vision.train(raws[:4])
+    assert trained.rate == pytest.approx(5.7, abs=0.1)
+    np.testing.assert_allclose(
+        [row.score for row in c3vision.replay(raws[5], trained)],
+        [row.score for row in c3vision.replay(runs[5], model)],
+    )
+    with pytest.raises(c3vision.C3VisionError, match="given twice"):
+        c3vision.train([raws[0], raws[0]])
+    with pytest.raises(c3vision.C3VisionError, match="for Epochs, use"):
+        c3vision.train(mne.Epochs(raws[0], verbose="error"))
+
+
+def test_the_table_of_another_run_is_noticed(runs, model, tmp_path):
+    notes = mne.io.read_raw(runs[5], verbose="error").annotations
+    random, table = np.random.default_rng(0), tmp_path / "events.csv"
+
+    def replayed(onsets, names):
+        write_table(
+            table, ["onset", "event"], zip(onsets.tolist(), names.tolist(), strict=True)
+        )
+        options = "--model", model, "--events", table, "--out", tmp_path / "s.csv"
+        return run("replay", runs[5], *options, "--overwrite")
+
+    own = replayed(notes.onset + 0.03, notes.description)
+    assert "the AUC is 0.9" in own
+    assert "heck that" not in own
+    other_breaks = np.repeat(random.uniform(0, 0.5, 10).cumsum(), 60)[: len(notes)]
+    assert "table is of this run" in replayed(
+        notes.onset + other_breaks, notes.description
+    )
+    assert "may be chance" in replayed(
+        notes.onset, random.permutation(notes.description)
     )
 
 

@@ -17,7 +17,8 @@ from support import press, refusal, run, stimuli, write_protocol
 import c3vision
 from c3vision.gui.console.setup import SIMULATED
 from c3vision.gui.console.window import Console
-from c3vision.session.monitor import ERP_SETTINGS, Monitor, erp_channel
+from c3vision.session.erps import ERP_SETTINGS, Averager, erp_channel
+from c3vision.session.monitor import Monitor
 from c3vision.session.plan import Plan
 from c3vision.utils.tables import write_table
 
@@ -62,20 +63,14 @@ def test_the_report_stands_alone_and_keeps_names_as_text(calibration, tmp_path):
 
 
 def test_erps_grow_to_the_same_averages_and_show_the_p3(calibration):
-    whole = Monitor(calibration[0])
-    growing = Monitor(calibration[0])
-    shown = stimuli(calibration[0])
-    expected = whole.erps(shown)
+    layout, shown = Monitor(calibration[0]).layout, stimuli(calibration[0])
+    whole, growing = (Averager(calibration[0], layout) for _ in range(2))
     for _ in range(40):
-        found = growing.erps(shown, 2)
-    assert {name: count for name, (count, _) in found.items()} == {
-        "nontarget": 260,
-        "target": 20,
-    }
-    np.testing.assert_allclose(found["target"][1], expected["target"][1], atol=1e-6)
-    difference = (found["target"][1] - found["nontarget"][1])[
-        erp_channel(whole.layout.eeg_names)
-    ]
+        found = growing.update(shown, 2)
+    others, targets = found
+    assert [others.label, targets.label] == ["distractors (260)", "targets (20)"]
+    np.testing.assert_allclose(targets.values, whole.update(shown)[1].values, atol=1e-6)
+    difference = (targets.values - others.values)[erp_channel(layout.eeg_names)]
     assert (
         difference[(ERP_SETTINGS.times > 0.3) & (ERP_SETTINGS.times < 0.55)].mean() > 0
     )

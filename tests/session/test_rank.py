@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 from support import column, read_csv, refusal, run
 
@@ -59,11 +56,3 @@ def test_rank_refusals(clusters, tmp_path):
     table.write_text("item,label\n0/0,1\n0/0,0")
     assert "line 3 contradicts" in refusal(*rank[:-2], "--verdicts", table)
     assert not (tmp_path / "r.csv").exists()
-
-
-def test_offline_work_loads_no_screen_or_network_library():
-    code = "import sys, c3vision.cli; from c3vision import *; print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, check=True
-    ).stdout.split()
-    assert not {"psychopy", "pylsl", "PyQt6", "pyglet"} & set(loaded)

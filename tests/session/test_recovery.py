@@ -23,7 +23,8 @@ from support import (
 )
 
 from c3vision import Model
-from c3vision.session.monitor import Monitor, send_command
+from c3vision.session.control import send_command
+from c3vision.session.monitor import Monitor
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="uses POSIX signals and limits")
 

@@ -35,10 +35,10 @@ from c3vision.eeg.channels import Layout
 from c3vision.eeg.clock import SampleClock
 from c3vision.eeg.photodiode import Delay
 from c3vision.presenter.messages import Timing
-from c3vision.session import doctor
 from c3vision.session.calibrate import early_verdict
 from c3vision.session.protocol import Protocol
 from c3vision.session.rig import display_delay
+from c3vision.session.timing import judge_delay
 
 
 def press_space_until(condition):
@@ -119,9 +119,9 @@ def test_a_timing_run_with_no_vsync_measures_but_does_not_store(xvfb):
 def test_a_valid_delay_is_stored_for_its_own_set_up(tmp_path, monkeypatch):
     monkeypatch.setenv("C3VISION_RIG", str(tmp_path / "rig.json"))
     display, timing = Protocol().display(False), Timing(59.95, True, 10)
-    assert not doctor.judge_delay(Delay(0.013, 0.008, 100, 100), display, timing).fine
+    assert not judge_delay(Delay(0.013, 0.008, 100, 100), display, timing).fine
     assert display_delay(display, timing) is None
-    assert doctor.judge_delay(Delay(0.013, 0.001, 100, 100), display, timing).fine
+    assert judge_delay(Delay(0.013, 0.001, 100, 100), display, timing).fine
     assert display_delay(display, Timing(60.01, True, 6)) == 0.013
     assert (
         display_delay(display, Timing(144, True, 24))

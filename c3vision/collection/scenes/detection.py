@@ -10,8 +10,9 @@ import shapely
 from scipy import ndimage
 
 from c3vision.collection import images, store
-from c3vision.collection.building import building, publish
-from c3vision.collection.calibration import likeness_to_probability
+from c3vision.collection.building import derive
+from c3vision.collection.comparing import embedder_of
+from c3vision.collection.confidence import likeness_to_probability
 from c3vision.collection.scenes import likeness, shapes
 from c3vision.collection.scenes.chips import Placed, chip_contents
 from c3vision.collection.scenes.scene import Scene
@@ -82,11 +83,7 @@ def detect(
             priors.append(prior)
         contents = chip_contents(source, placed)
     contents.arrays["prior"] = np.concatenate(priors)
-    with building(folder) as database:
-        collection.copy_into(database, folder)
-        with database:
-            publish(database, folder, contents)
-            database.set_properties(kind="detections")
+    derive(collection, folder, contents, kind="detections")
     n_candidates = sum(len(corners) for corners, *_ in found.values())
     logger.info(
         "%s holds %d candidates among %d chips.",
@@ -153,7 +150,7 @@ def _read_examples(
         pictures = scan([path], images.SUFFIXES, "pictures of targets")
         return [
             likeness.example_from_picture(
-                collection.embedder, pictures.path(file), collection.chip
+                embedder_of(collection), pictures.path(file), collection.chip
             )
             for file in pictures.files.values()
         ]

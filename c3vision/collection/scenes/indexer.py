@@ -154,6 +154,7 @@ class SceneIndexer:
         with database:
             schema.forget_file(database, file.id)
             schema.remember_file(database, *signature, scene.details())
+            database.set_properties(stale=True)
         return scene
 
     def _missing(self, database: Database, scene: Scene) -> Iterator[_Block]:

@@ -86,11 +86,7 @@ def _read_truth(path: Path) -> tuple[Floats, Floats, list[str]]:
             f"{path}, line {table.lines[at]}: shots must be in order, and each must "
             "end after it starts."
         )
-    kinds = (
-        table.texts("transition")
-        if "transition" in table.columns
-        else [""] * len(starts)
-    )
+    kinds = table.optional_texts("transition") or [""] * len(starts)
     for line, kind in zip(table.lines, kinds, strict=True):
         if kind.casefold() not in _KINDS:
             raise InputError(

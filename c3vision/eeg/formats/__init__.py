@@ -67,8 +67,15 @@ def open_recording(path: Path, options: ReadOptions = ReadOptions()) -> Recordin
             recording,
             layout=bids.apply_channels(sidecars["channels"], recording.layout),
         )
-    if table := options.events or sidecars.get("events"):
-        recording = replace(
-            recording, events=read_event_table(table, recording, options.onset_unit)
-        )
-    return recording
+    return with_events(recording, options.events or sidecars.get("events"), options)
+
+
+def with_events(
+    recording: Recording, table: Path | None, options: ReadOptions
+) -> Recording:
+    """Replace a recording's events by those of a table, if there is one."""
+    if table is None:
+        return recording
+    return replace(
+        recording, events=read_event_table(table, recording, options.onset_unit)
+    )

@@ -31,6 +31,7 @@ _NAME_COLUMNS = (
 )  # fmt: skip
 _ITEM_COLUMNS = ("item", "stim_file", "image", "stimulus", "stim", "filename", "file")
 _MOST_LEVELS = 50
+_LEAST_TO_COMPARE, _JITTER = 20, 0.02
 
 logger = logging.getLogger(__name__)
 
@@ -55,10 +56,7 @@ def read_event_table(
         for column, cells in table.columns.items()
         if len(set(cells)) <= _MOST_LEVELS
     ]
-    items = next(
-        (table.texts(c) for c in _ITEM_COLUMNS if c in table.columns),
-        [""] * len(samples),
-    )
+    items = table.optional_texts(*_ITEM_COLUMNS) or [""] * len(samples)
     if undated := [
         line
         for line, at in zip(table.lines, samples, strict=True)
@@ -73,7 +71,30 @@ def read_event_table(
         aliases += [cells[row] for cells in extras]
         item = "" if is_missing(items[row]) else items[row].replace("\\", "/")
         events.append(Event(round(samples[row]), name, tuple(aliases), item))
+    _compare_with_own(path, samples[np.isfinite(samples)], recording)
     return events
+
+
+def _compare_with_own(path: Path, onsets: Floats, recording: Recording) -> None:
+    """Notice another run's table, if the recording marks its stimuli too."""
+    own, sfreq = (
+        np.unique([event.sample for event in recording.events]),
+        recording.layout.sfreq,
+    )
+    if len(own) < max(_LEAST_TO_COMPARE, 0.8 * len(onsets)):
+        return
+    nearest = own[np.searchsorted((own[:-1] + own[1:]) / 2, onsets)]
+    lags = (onsets - nearest) / sfreq
+    # A table may have been corrected for the display's delay.
+    share = np.mean(abs(lags - np.median(lags)) <= _JITTER + 1 / sfreq)
+    if share < 0.9:
+        logger.warning(
+            "Only %.0f%% of the onsets in %s fall on the events of %s. Check that "
+            "the table is of this run.",
+            100 * share,
+            path,
+            recording.layout.source,
+        )
 
 
 def _samples(table: Table, recording: Recording, onset_unit: str | None) -> Floats:

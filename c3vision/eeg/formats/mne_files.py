@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -23,12 +24,16 @@ def read(path: Path, trigger_mask: int) -> Recording:
 
     if path.suffix.lower() in {".edf", ".bdf"}:
         _check_continuous(path)
-    raw = mne.io.read_raw(path, verbose="error")
+    return from_raw(mne.io.read_raw(path, verbose="error"), str(path), trigger_mask)
+
+
+def from_raw(raw: Any, source: str, trigger_mask: int) -> Recording:
+    """Wrap an `mne.io.Raw`, which messages call ``source``."""
     kinds = [
         "bad" if name in raw.info["bads"] and kind == "eeg" else kind
         for name, kind in zip(raw.ch_names, raw.get_channel_types(), strict=True)
     ]
-    layout = Layout.describe(str(path), raw.info["sfreq"], raw.ch_names, kinds)
+    layout = Layout.describe(source, raw.info["sfreq"], raw.ch_names, kinds)
 
     def read_samples(start: int, stop: int, channels: list[int]) -> Floats:
         try:
@@ -37,7 +42,7 @@ def read(path: Path, trigger_mask: int) -> Recording:
             )
         except (ValueError, RuntimeError, AssertionError) as error:
             raise InputError(
-                f"{path} is damaged or cut short after {start / layout.sfreq:.0f} s. "
+                f"{source} is damaged or cut short after {start / layout.sfreq:.0f} s. "
                 "Copy it again from its source."
             ) from error
 

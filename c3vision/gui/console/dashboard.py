@@ -16,7 +16,9 @@ from PyQt6.QtWidgets import (
 from c3vision.eeg.quality import summarise_electrodes
 from c3vision.gui.console import plots
 from c3vision.gui.widgets import PictureStrip, plain_label, to_pixmap
-from c3vision.session.monitor import ERP_SETTINGS, Monitor, erp_channel, send_command
+from c3vision.session.control import send_command
+from c3vision.session.erps import Averager
+from c3vision.session.monitor import Monitor
 from c3vision.utils.errors import InputError
 
 _TRACE_MS, _STATE_MS = 200, 1000
@@ -40,9 +42,9 @@ class Dashboard(QWidget):
         super().__init__()
         self._monitor = Monitor(session)
         layout, progress = self._monitor.layout, self._monitor.progress()
-        self._channel = erp_channel(layout.eeg_names)
+        self._averager = Averager(session, layout)
         self._traces, self._head = plots.Traces(layout), plots.HeadMap(layout)
-        self._erps = plots.Erps(layout.eeg_names[self._channel])
+        self._erps = plots.Erps(layout)
         self._aucs = plots.Aucs(progress.n_blocks)
         self.status = plain_label()
         self.note = plain_label()
@@ -123,11 +125,7 @@ class Dashboard(QWidget):
             self.electrodes.setStyleSheet(
                 "" if all(flags.values()) else "color: #d55e00; font-weight: bold"
             )
-        erps = self._monitor.erps(progress.stimuli, _CATCH_UP_SECONDS)
-        self._erps.update(
-            ERP_SETTINGS.times,
-            {name: (n, erp[self._channel]) for name, (n, erp) in erps.items()},
-        )
+        self._erps.update(self._averager.update(progress.stimuli, _CATCH_UP_SECONDS))
         self._aucs.update(progress.aucs)
         if (best := self._monitor.best(_N_BEST)) != self._best:
             self._show_best(best)

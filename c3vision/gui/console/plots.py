@@ -11,6 +11,7 @@ from c3vision.eeg.channels import Layout
 from c3vision.eeg.filters import CausalFilter
 from c3vision.eeg.quality import Electrode
 from c3vision.eeg.scalp import scalp_positions
+from c3vision.session.erps import ERP_SETTINGS, Average, erp_channel
 from c3vision.utils.arrays import Floats, batches
 
 TRACE_SECONDS = 5.0
@@ -127,21 +128,23 @@ class HeadMap:
 class Erps:
     """Each class's average at one channel."""
 
-    def __init__(self, channel: str) -> None:
-        self._title = f"ERP at {escape(channel)}"
+    def __init__(self, layout: Layout) -> None:
+        self._channel = erp_channel(layout.eeg_names)
+        self._title = f"ERP at {escape(layout.eeg_names[self._channel])}"
         self.widget = _plot(self._title)
         for axis in "left", "bottom":
             self.widget.getAxis(axis).enableAutoSIPrefix(False)
         self.widget.setLabels(left="µV", bottom="seconds from the onset")
 
-    def update(self, times: Floats, curves: dict[str, tuple[int, Floats]]) -> None:
+    def update(self, averages: list[Average]) -> None:
         """Draw the averages, each with its count."""
         self.widget.clear()
         legend = []
-        for name, (count, values) in curves.items():
-            colour = _GREY if name in {"nontarget", "image"} else _BLUE
-            self.widget.plot(times, values, pen=pg.mkPen(colour, width=2))
-            legend.append(f"<span style='color:{colour}'>{count} {name}</span>")
+        for average in averages:
+            colour = _BLUE if average.is_of_interest else _GREY
+            values = average.values[self._channel]
+            self.widget.plot(ERP_SETTINGS.times, values, pen=pg.mkPen(colour, width=2))
+            legend.append(f"<span style='color:{colour}'>{average.label}</span>")
         self.widget.setTitle(f"{self._title}: {', '.join(legend)}", size="8pt")
 
 
