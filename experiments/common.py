@@ -7,8 +7,6 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
 DATA = Path(os.environ.get("C3VISION_DATA", Path(__file__).parents[2] / "shared/data"))
 RESULTS = Path(__file__).parent / "results"
 C3VISION = [sys.executable, "-m", "c3vision"]
@@ -44,6 +42,8 @@ def best_time(work, repeats=3):
 
 def measure(command):
     """Run a program, and give its seconds and its peak memory in bytes."""
+    import psutil  # The peers of speed.py run without it.
+
     began, peak = time.perf_counter(), 0
     with psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:

@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 from common import print_header, print_row
-from eeg_data import cut, spellers, split, xdawn
+from eeg_data import cut, spellers, split
+from eeg_peer import xdawn
 from mne.decoding import Vectorizer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression

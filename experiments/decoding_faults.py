@@ -2,7 +2,8 @@
 
 import numpy as np
 from common import print_header, print_row
-from eeg_data import cut, spellers, split, xdawn
+from eeg_data import cut, spellers, split
+from eeg_peer import xdawn
 from scipy import signal
 from sklearn.metrics import roc_auc_score
 

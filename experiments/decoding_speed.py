@@ -13,7 +13,7 @@ import edfio
 import mne
 import numpy as np
 from common import C3VISION, best_time, measure, print_header, print_row
-from eeg_data import xdawn
+from eeg_peer import xdawn
 from sklearn.model_selection import cross_val_predict
 
 import c3vision
@@ -66,14 +66,13 @@ def write_bdf(path):
     edfio.Bdf(signals).write(path)
 
 
-def repeat_bdf(source, path, times):
+def repeat_bdf(source, path, seconds):
     content, start = source.read_bytes(), 256 * 74
+    per_second = (len(content) - start) // SECONDS
     with path.open("wb") as file:
-        file.write(
-            content[:236] + f"{SECONDS * times:<8}".encode() + content[244:start]
-        )
-        for _ in range(times):
-            file.write(content[start:])
+        file.write(content[:236] + f"{seconds:<8}".encode() + content[244:start])
+        for done in range(0, seconds, SECONDS):
+            file.write(content[start : start + (seconds - done) * per_second])
     return path
 
 
@@ -142,7 +141,7 @@ def main(folder):
             "--overwrite",
         ]
 
-    medium = repeat_bdf(short, folder / "15min.bdf", 3)
+    medium = repeat_bdf(short, folder / "15min.bdf", 900)
     theirs = [sys.executable, "-c", MNE_PROCESS, medium]
     print_row(
         "peak memory to replay a 15-minute BDF",
@@ -152,7 +151,7 @@ def main(folder):
     )
     print_row(
         "peak memory for 2 hours",
-        peak_megabytes(replay(repeat_bdf(short, folder / "2h.bdf", 24))),
+        peak_megabytes(replay(repeat_bdf(short, folder / "2h.bdf", 7200))),
         "",
         "",
     )

@@ -4,10 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 from common import data_folder
-from pyriemann.estimation import XdawnCovariances
-from pyriemann.tangentspace import TangentSpace
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
 
 from c3vision.eeg.events import Classes
 from c3vision.eeg.formats import open_recording
@@ -47,11 +43,3 @@ def cut(paths, settings, spoil=None):
 def split(n_trials, share):
     cut_at = round(share * n_trials)
     return slice(cut_at), slice(cut_at + GUARD, None)
-
-
-def xdawn(estimator="lwf", xdawn_estimator="lwf"):
-    """pyRiemann's xDAWN covariances, tangent space and logistic regression."""  # noqa: D403
-    covariances = XdawnCovariances(
-        4, estimator=estimator, xdawn_estimator=xdawn_estimator
-    )
-    return make_pipeline(covariances, TangentSpace(), LogisticRegression(max_iter=1000))

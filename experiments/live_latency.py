@@ -30,7 +30,7 @@ EVERY, LAST = 6, 62
 
 
 def peer():
-    from eeg_data import xdawn
+    from eeg_peer import xdawn
     from mne_lsl.lsl import StreamInfo, StreamOutlet
     from mne_lsl.stream import EpochsStream, StreamLSL
 

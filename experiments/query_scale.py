@@ -61,14 +61,19 @@ def generate(folder, n_shots=100_000):
     return collection, texts
 
 
-def peer(texts):
+def fit_peer(texts):
     from sklearn.decomposition import TruncatedSVD
     from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.metrics.pairwise import cosine_similarity
     from sklearn.pipeline import make_pipeline
 
     model = make_pipeline(TfidfVectorizer(), TruncatedSVD(100, random_state=0))
-    vectors = model.fit_transform(texts)
+    return model, model.fit_transform(texts)
+
+
+def peer(texts):
+    from sklearn.metrics.pairwise import cosine_similarity
+
+    model, vectors = fit_peer(texts)
     return lambda text: np.argsort(
         -cosine_similarity(model.transform([text]), vectors)[0]
     )

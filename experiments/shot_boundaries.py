@@ -19,6 +19,7 @@ from common import (
     result_path,
 )
 from shot_truth import clips, compare, f1
+from speed_inputs import write_looped
 
 import c3vision
 
@@ -85,19 +86,6 @@ def write_reedit(path):
             count += len(shot)
         container.mux(stream.encode())
     return spans
-
-
-def write_looped(source, path, seconds):
-    with av.open(path, "w") as out, av.open(source) as first:
-        stream, offset = out.add_stream_from_template(first.streams.video[0]), 0
-        while offset * first.streams.video[0].time_base < seconds:
-            with av.open(source) as container:
-                for packet in filter(lambda one: one.size, container.demux(video=0)):
-                    packet.pts = packet.pts + offset
-                    packet.dts = packet.dts + offset
-                    packet.stream = stream
-                    out.mux(packet)
-            offset += first.streams.video[0].duration
 
 
 def main():

@@ -1,419 +1,516 @@
-"""Every feature, by each way of calling it, on a small, a usual and a tenfold input. 15 min.
+"""Every feature, by each way of calling it, on a small, a usual and a tenfold input.
 
-Run it as `xvfb-run uv run --with scenedetect python experiments/speed.py PYTHON [FEATURE...]`,
-where PYTHON has torch, transformers and pillow. All inputs are generated, or cut at random
-from NWPU's pictures. A command's time is that of its whole process.
+Run it as `xvfb-run uv run python experiments/speed.py PYTHON [PART...]`, where PYTHON has
+torch, transformers and scenedetect. It takes half an hour, and 10 GB of temporary disk space.
 """
 
-import shutil
+import pickle
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-import cv2
 import decoding_speed
 import numpy as np
 import query_scale
 import scene_scale
-import search_scale
-from common import C3VISION, best_time, data_folder, print_header, print_row
-from PIL import Image
+import speed_inputs as inputs
+from common import C3VISION, best_time
+from scipy import sparse
+from speed_table import Table, print_heading, run, seconds
 
 import c3vision
+from c3vision.brainspace import AnovaCFS, BrainSpace, Regions, Run
+from c3vision.simulation.scanner import simulate_run
 from c3vision.triage.verdicts import VerdictLog
+from c3vision.utils.arrays import unit
 from c3vision.utils.tables import write_table
 
-HERE = Path(__file__).parent
-SPREADING = """
-import sys, numpy as np, pandas as pd
-from scipy import sparse
-from sklearn.semi_supervised import LabelSpreading
-graph, scores = sparse.load_npz(sys.argv[1]), pd.read_csv(sys.argv[2])
-ids = pd.Index(np.load(sys.argv[3]))
-labels = np.full(len(ids), -1)
-labels[ids.get_indexer(scores["item"])] = scores.score > scores.score.quantile(0.98)
-model = LabelSpreading(lambda *_: graph).fit(np.zeros((len(ids), 1)), labels)
-table = pd.DataFrame({"item": ids, "probability": model.label_distributions_[:, 1]})
-table.sort_values("probability", ascending=False).to_csv(sys.argv[4])
-"""
 
-
-def seconds(work):
-    """Take the best of several, unless once is long enough to be steady."""
-    first = best_time(work, 1)
-    return first if first > 2 else min(first, best_time(work, 2 if first > 0.1 else 30))
-
-
-def program(*words):
-    return partial(
-        subprocess.run, list(map(str, words)), check=True, capture_output=True
-    )
-
-
-def command(*words):
-    return program(*C3VISION, *words)
-
-
-def afresh(out, work):
-    def run():
-        shutil.rmtree(out, ignore_errors=True)
-        work()
-
-    return run
-
-
-def window(folder):
-    return program(sys.executable, HERE / "windows.py", folder)
-
-
-def row(feature, way, size, ours, peer_name="", peer=None):
-    mine, theirs = seconds(ours), peer and seconds(peer)
-    beside = (
-        (f"{peer_name}: {theirs:.3g} s", f"{theirs / mine:.1f}") if peer else ("", "")
-    )
-    print_row(feature, way, size, f"{mine:.3g} s", *beside)
-
-
-def start(folder, _):
-    row("`--help`", "command", "", command("--help"))
-    row(
+def start(table, folder):
+    table.time("`--help`", "", ["--help"])
+    table.add(
         "`import c3vision`",
         "Python",
         "",
-        program(sys.executable, "-c", "import c3vision"),
+        seconds(partial(run, sys.executable, "-c", "import c3vision")),
     )
 
 
-def photographs(folder, torch):
-    scenes = [Image.open(path) for path in sorted(data_folder("nwpu").glob("images/*"))]
-    random, out = np.random.default_rng(1), folder / "c"
-    (photos := folder / "photos").mkdir()
+def accept(collection, count):
+    with closing(VerdictLog(collection.path)) as log:
+        log.decide(collection.ids[:count], True)
+
+
+def photographs(table, folder):
+    photos, out, other, labels = (
+        folder / name for name in ("photos", "c", "d", "l.csv")
+    )
     for count in 30, 300, 3000:
-        for at in range(len(list(photos.iterdir())), count):
-            scene, (x, y) = scenes[at % len(scenes)], random.integers(150, size=2)
-            scene.crop((x, y, x + 400, y + 300)).save(photos / f"{at}.jpg")
-        size = f"{count} photographs"
-        peer = program(torch, HERE / "indexing_peer.py", photos, 196, folder / "f.npz")
-        row(
-            "index",
-            "command",
-            size,
-            afresh(out, command("index", photos, "--out", out)),
-            "PyTorch",
-            peer,
-        )
-        row(
-            "index, with nothing new",
-            "Python",
-            size,
+        inputs.write_photographs(photos, count)
+        size, example = f"{count} photographs", photos / "0.jpg"
+        command, python = (
+            ["index", photos, "--out", out],
             partial(c3vision.index, photos, out),
         )
-        collection = c3vision.Collection.open(out)
-        labels = {
-            name: dict.fromkeys(collection.ids[at::3][: count // 10], True)
-            for at, name in enumerate("abc")
-        }
-        row(
-            "concepts",
-            "Python",
+        table.time(
+            "index photographs",
             size,
-            partial(c3vision.learn_concepts, collection, labels),
+            command,
+            python,
+            out=out,
+            peer=("PyTorch", "pytorch_photographs", photos),
         )
-        row(
+        table.time(
+            "index again",
+            size,
+            command,
+            python,
+            limit=("loading the network", "network", 0),
+        )
+        table.time(
+            "index --visual sift",
+            size,
+            ["index", photos, "--visual", "sift", "--out", other],
+            partial(c3vision.index, photos, other, visual="sift"),
+            out=other,
+            peer=("OpenCV with k-means", "bag_of_words", photos),
+            limit=("SIFT", "sift", photos),
+        )
+        collection = c3vision.Collection(out)
+        np.save(features := folder / "f.npy", collection.features)
+        table.time(
             "find by picture",
-            "command",
             size,
-            command("find", out, "--image", photos / "0.jpg"),
+            ["find", out, "--image", example],
+            partial(c3vision.Finder(out).query, images=example),
+            peer=("PyTorch", "pytorch_query", example, features),
+        )
+        shown = collection.ids[: max(15, count // 3)]
+        write_table(
+            labels,
+            ["item", "concept"],
+            ((item, "abc"[at % 3]) for at, item in enumerate(shown)),
+        )
+        table.time(
+            "concepts",
+            size,
+            ["concepts", out, "--labels", labels],
+            partial(c3vision.learn_concepts, out, labels),
+            peer=("scikit-learn's stacking", "stacked_svms", out, labels),
+        )
+        accept(collection, count // 3)
+        table.time(
+            "export a third as HTML",
+            size,
+            ["export", out, "--out", page := folder / "a.html"],
+            out=page,
+        )
+        table.window(
+            "photographs",
+            size,
+            out,
+            "accept and re-rank",
+            "more like this",
+            f"drop a picture={example}",
+            "map",
         )
 
 
-def scenes(folder, _):
-    (examples := folder / "e.csv").write_text(
-        "column,row\n100,100\n300,900\n700,200\n900,900\n500,500"
+def features(table, folder):
+    own, out, graph, ids, scores, ranking = (
+        folder / name for name in ("f.npz", "c", "g.npz", "i.npy", "s.csv", "r.csv")
     )
-    out, found, scene = folder / "c", folder / "d", folder / "a.tif"
-
-    def match_templates():
-        grey = cv2.imread(scene, cv2.IMREAD_GRAYSCALE)
-        for at in range(100, 1000, 200):
-            cv2.matchTemplate(
-                grey, grey[at : at + 60, at : at + 60], cv2.TM_CCOEFF_NORMED
-            )
-
-    for side in 1000, 3200, 10_000:
-        scene_scale.generate(scene, side, seed=1)
-        size = f"{side**2 / 1e6:.0f} megapixels"
-        row(
-            "index --chip 160",
-            "command",
-            size,
-            afresh(out, command("index", scene, "--chip", 160, "--out", out)),
-        )
-        row(
-            "detect",
-            "command",
-            size,
-            afresh(
-                found, command("detect", out, "--examples", examples, "--out", found)
-            ),
-        )
-        row(
-            "detect",
-            "Python",
-            size,
-            afresh(found, partial(c3vision.detect, out, found, examples=examples)),
-            "OpenCV's template matching",
-            match_templates,
-        )
-        row("review a scene", "window", size, window(found))
-        row(
-            "export 1000 chips",
-            "command",
-            size,
-            command(
-                "export",
-                found,
-                "--ranked",
-                1000,
-                "--out",
-                folder / "a.gpkg",
-                "--overwrite",
-            ),
-        )
-
-
-def video(folder, _):
-    from shot_boundaries import write_looped
-
-    out, path = folder / "c", folder / "a.mp4"
-    for length in 6, 60, 600:
-        write_looped(data_folder("video") / "friday.mp4", path, length)
-        size = f"{length} s of 480p"
-        peer = program(
-            sys.executable, "-m", "scenedetect", "-q", "-i", path, "detect-content"
-        )
-        row(
-            "shots",
-            "command",
-            size,
-            command("shots", path, "--out", folder / "s.csv", "--overwrite"),
-            "PySceneDetect",
-            peer,
-        )
-        row("index", "command", size, afresh(out, command("index", path, "--out", out)))
-
-
-def queries(folder, _):
-    for count in 1000, 10_000, 100_000:
-        collection, texts = query_scale.generate(out := folder / str(count), count)
-        finder = c3vision.Finder(collection)
-        words = " ".join(texts[7].split()[1:5])
-        size = f"{count:,} shots"
-        ours = partial(finder.query, words, mode="lsa")
-        row(
-            "find words",
-            "Python",
-            size,
-            lambda ours=ours: ours().rows,
-            "scikit-learn's LSA",
-            partial(query_scale.peer(texts), words),
-        )
-        row("find words", "command", size, command("find", out, words))
-        row("review shots", "window", size, window(out))
-        (log := VerdictLog(out)).decide(collection.ids[:30], True)
-        log.close()
-        row(
-            "export --fill 1000",
-            "command",
-            size,
-            command(
-                "export", out, "--fill", 1000, "--out", folder / "a.trec", "--overwrite"
-            ),
-        )
-
-
-def ranking(folder, _):
-    from scipy import sparse
-
     random = np.random.default_rng(1)
-    graph, table, ids, out = (folder / n for n in ["g.npz", "s.csv", "i.npy", "r.csv"])
     for count in 3000, 30_000, 300_000:
-        collection = c3vision.Collection.open(search_scale.generate(count))
-        shown = collection.ids_at(random.choice(count, 1000, False))
-        scores = random.normal(-0.7, 1.2, 1000)
-        write_table(table, ["item", "score"], zip(shown, scores.tolist(), strict=True))
+        inputs.write_features(own, count, 128)
+        size = f"{count:,} items"
+        table.time(
+            "index --features",
+            size,
+            ["index", "--features", own, "--out", out],
+            partial(c3vision.index, [], out, features=own),
+            out=out,
+            peer=count < 100_000 and ("scikit-learn's neighbours", "neighbours", own),
+            limit=("FAISS", "neighbours", own),
+        )
+        collection = c3vision.Collection(out)
+        shown, values = (
+            collection.ids_at(random.choice(count, 1000, False)),
+            random.normal(-0.7, 1.2, 1000),
+        )
+        write_table(scores, ["item", "score"], zip(shown, values.tolist(), strict=True))
         sparse.save_npz(
             graph, sparse.csr_matrix(collection.graph, dtype=float), compressed=False
         )
         np.save(ids, collection.ids)
-        size = f"{count:,} items"
-        peer = program(sys.executable, "-c", SPREADING, graph, table, ids, out)
-        row(
-            "rank",
-            "command",
-            size,
-            command(
-                "rank", collection.path, "--scores", table, "--out", out, "--overwrite"
-            ),
-            "LabelSpreading",
-            peer,
-        )
 
-        def one_round(search=c3vision.Search(collection), shown=shown, scores=scores):  # noqa: B008
+        def one_round(search, shown=shown, values=values):
             search.forget_scores()
-            search.add_scores(shown, scores)
+            search.add_scores(shown, values)
             return search.ranking(), search.next_block()
 
-        row("a round of search", "Python", size, one_round)
-        row("review", "window", size, window(collection.path))
-
-
-def eeg(folder, _):
-    decoding_speed.write_bdf(short := folder / "short.bdf")
-    model = folder / "model"
-    for repeats in 1, 3, 30:
-        path = decoding_speed.repeat_bdf(short, folder / "a.bdf", repeats)
-        size = f"{5 * repeats} min of BDF"
-        # MNE holds the whole recording, twice, in 64 bits.
-        peer = (
-            program(sys.executable, "-c", decoding_speed.MNE_PROCESS, path)
-            if repeats < 10
-            else None
-        )
-        if peer:
-            row(
-                "train",
-                "command",
-                size,
-                command(
-                    "train",
-                    path,
-                    "--target",
-                    1,
-                    "--nontarget",
-                    2,
-                    "--out",
-                    model,
-                    "--overwrite",
-                ),
-            )
-        row(
-            "replay",
-            "command",
+        command = ["rank", out, "--scores", scores, "--out", ranking]
+        peer = "LabelSpreading", "label_spreading", graph, ids, scores
+        table.time("rank", size, command, out=ranking, peer=(*peer, ranking))
+        table.time(
+            "rank, and choose a block",
             size,
-            command(
-                "replay",
-                path,
-                "--model",
-                model,
-                "--out",
-                folder / "s.csv",
-                "--overwrite",
-            ),
-            "MNE, without scoring",
-            peer,
+            None,
+            partial(one_round, c3vision.Search(out)),
+            peer=peer,
         )
-        row("replay", "Python", size, partial(c3vision.replay, path, model))
+        for method, alpha in ("manifold", 0.99), ("tag", 1 / 1.05):
+            table.time(
+                f"rank --method {method}",
+                size,
+                [*command, "--method", method],
+                partial(one_round, c3vision.Search(out, method=method)),
+                out=ranking,
+                peer=(*peer, "", alpha),
+            )
+        table.window(
+            "features",
+            size,
+            out,
+            "accept and re-rank",
+            "more like this",
+            f"export 1000={ranking}",
+        )
 
 
-def sittings(folder, _):
+def scenes(table, folder):
+    out, found, scene, examples, shapes = (
+        folder / name for name in ("c", "d", "a.tif", "e.csv", "a.gpkg")
+    )
+    examples.write_text("column,row\n100,100\n300,900\n700,200\n900,900\n500,500")
+    for side in 1000, 3200, 10_000:
+        scene_scale.generate(scene, side, seed=1)
+        size = f"{side**2 / 1e6:.0f} megapixels"
+        table.time(
+            "index --chip 160",
+            size,
+            ["index", scene, "--chip", 160, "--out", out],
+            partial(c3vision.index, scene, out, chip=160),
+            out=out,
+            peer=side < 5000 and ("PyTorch", "pytorch_chips", scene),
+        )
+        table.time(
+            "detect",
+            size,
+            ["detect", out, "--examples", examples, "--out", found],
+            partial(c3vision.detect, out, found, examples=examples),
+            out=found,
+            peer=("OpenCV's templates", "templates", scene),
+        )
+        table.time(
+            "export 1000 chips",
+            size,
+            ["export", found, "--ranked", 1000, "--out", shapes],
+            out=shapes,
+        )
+        table.time(
+            "export the heat map",
+            size,
+            ["export", found, "--out", heat := folder / "h.tif"],
+            out=heat,
+        )
+        table.window(
+            "a scene", size, found, "accept and re-rank", f"export 1000={shapes}"
+        )
+
+
+def video(table, folder):
+    out, path, shots, detector = (
+        folder / name for name in ("c", "a.mp4", "a.shots.csv", "d.npz")
+    )
+    inputs.write_pans(piece := folder / "piece.mp4")
+    for length in 6, 60, 600:
+        inputs.write_looped(piece, path, length)
+        size, limit = f"{length} s of 720p", ("decoding", "decoding", path)
+        table.time(
+            "shots",
+            size,
+            ["shots", path, "--out", shots, "--overwrite"],
+            partial(c3vision.find_shots, path),
+            peer=("PySceneDetect", "scenedetect_shots", path),
+            limit=limit,
+        )
+        table.time(
+            "index a video",
+            size,
+            ["index", path, "--out", out],
+            partial(c3vision.index, path, out),
+            out=out,
+            peer=("PySceneDetect with PyTorch", "scenedetect_and_pytorch", path),
+            limit=limit,
+        )
+        table.time(
+            "train-shots",
+            size,
+            ["train-shots", path, "--out", detector],
+            partial(c3vision.train_shots, path, detector),
+            out=detector,
+            limit=limit,
+        )
+
+
+def queries(table, folder):
+    model, vectors, trec = (folder / name for name in ("lsa.pickle", "f.npy", "a.trec"))
+    for count in 1000, 10_000, 100_000:
+        collection, texts = query_scale.generate(out := folder / str(count), count)
+        model.write_bytes(pickle.dumps(query_scale.fit_peer(texts)))
+        np.save(vectors, collection.features)
+        finder, words, size = (
+            c3vision.Finder(collection),
+            " ".join(texts[7].split()[1:5]),
+            f"{count:,} shots",
+        )
+        table.time(
+            "find words",
+            size,
+            ["find", out, words, "--mode", "lsa"],
+            lambda finder=finder, words=words: finder.query(words, mode="lsa").rows,
+            peer=("scikit-learn's LSA", "lsa", model, words),
+        )
+        accept(collection, 30)
+        table.time(
+            "export --fill 1000",
+            size,
+            ["export", out, "--fill", 1000, "--out", trec],
+            partial(finder.fill, collection.ids[:30]),
+            out=trec,
+            peer=("scikit-learn's cosines", "nearest", vectors),
+        )
+        table.window("shots", size, out, f"words={words}", "more like this")
+
+
+def eeg(table, folder):
+    bdf, model, theirs, scores, epochs = (
+        folder / name for name in ("a.bdf", "model", "xdawn", "s.csv", "e.npz")
+    )
+    decoding_speed.write_bdf(short := folder / "short.bdf")
+    inputs.write_photographs(folder / "photos", 300)
+    collection = c3vision.index(folder / "photos", folder / "c")
+    for minutes in 1, 10, 100:
+        decoding_speed.repeat_bdf(short, bdf, 60 * minutes)
+        # MNE would need over 16 GB for the longest.
+        size, fits = f"{minutes} min of EEG", minutes < 100
+        table.time(
+            "train",
+            size,
+            [
+                "train",
+                bdf,
+                "--target",
+                1,
+                "--nontarget",
+                2,
+                "--out",
+                model,
+                "--overwrite",
+            ],
+            partial(c3vision.train, bdf, target=1, nontarget=2),
+            peer=fits and ("MNE with pyRiemann", "mne_train", bdf, theirs),
+        )
+        table.time(
+            "replay a BDF",
+            size,
+            ["replay", bdf, "--model", model, "--out", scores],
+            partial(c3vision.replay, bdf, model),
+            out=scores,
+            peer=fits and ("MNE with pyRiemann", "mne_replay", bdf, theirs),
+        )
+        inputs.write_search(session := folder / f"s{minutes}", bdf, model, collection)
+        _session(table, folder, session, size, fits and theirs)
+    random = np.random.default_rng(1)
+    for count in 300, 3000, 30_000:
+        y = random.random(count) < 0.1
+        X = random.normal(size=(count, 64, 40)) + 0.1 * y[:, None, None]
+        np.savez(epochs, X=X, y=y)
+        for estimator in c3vision.HDCA(), c3vision.ExtendedHDCA():
+            name, size, fits = (
+                type(estimator).__name__,
+                f"{count:,} epochs",
+                count < 10_000,
+            )
+            table.time(
+                f"{name}.fit",
+                size,
+                None,
+                partial(estimator.fit, X, y),
+                peer=fits and ("pyRiemann", "xdawn_fit", epochs),
+            )
+            table.time(
+                f"{name}.predict",
+                size,
+                None,
+                partial(estimator.predict, X),
+                peer=fits and ("pyRiemann", "xdawn_score", epochs),
+            )
+
+
+def _session(table, folder, session, size, peers_model):
+    header, page, bids, scores = (
+        session / "recording.vhdr",
+        folder / "r.html",
+        folder / "b",
+        folder / "s.csv",
+    )
+    table.add(
+        "resume, with every score owed",
+        "command",
+        size,
+        best_time(partial(run, *C3VISION, "resume", session), 1),
+    )
+    table.time(
+        "replay a session",
+        size,
+        ["replay", session, "--out", scores],
+        partial(c3vision.replay, session),
+        out=scores,
+        peer=peers_model and ("MNE with pyRiemann", "mne_replay", header, peers_model),
+    )
+    table.time("status", size, ["status", session])
+    table.time(
+        "report",
+        size,
+        ["report", session, "--out", page],
+        out=page,
+        peer=peers_model and ("mne.Report", "mne_report", header, page),
+    )
+    table.time(
+        "bids",
+        size,
+        ["bids", session, "--out", bids],
+        out=bids,
+        limit=("copying", "copying", header.with_suffix(".eeg")),
+    )
+    table.window("the console", size, session, "refresh")
+
+
+def live(table, folder):
+    """Time what lies around one block, which itself runs by the clock."""
     from c3vision.simulation.chips import draw_chips
 
-    draw_chips(folder / "chips", 300)
-    collection = c3vision.index(folder / "chips", folder / "c")
     (protocol := folder / "p.toml").write_text(
-        "[presentation]\nrate = 10\nrest = 0.1\n[calibration]\nblocks = "
-        "3\ntargets_per_block = 8"
+        "[presentation]\nrate = 10\nblock_size = 50\nfixation = 0.5\npreview = "
+        "0\nrest = 0\n[calibration]\nblocks = 1\ntargets_per_block = "
+        "10\n[search]\nblocks = 1"
     )
-    session, size = folder / "s", "300 images"
-    command(
-        "calibrate",
-        collection.path,
-        "--target",
-        "tanks",
-        "--simulate",
-        "--headless",
-        "--protocol",
-        protocol,
-        "--out",
-        session,
-    )()
-    row("status", "command", size, command("status", session))
-    row(
-        "report",
-        "command",
-        size,
-        command("report", session, "--out", folder / "r.html", "--overwrite"),
+    clock, calibration, search = (
+        ("the protocol", "clock", 0.5 + 5 + 1.05),
+        folder / "cal",
+        folder / "s",
     )
-    row(
-        "bids",
-        "command",
-        size,
-        afresh(
-            folder / "b",
-            command("bids", session, "--out", folder / "b", "--subject", "01"),
-        ),
+    for count in 100, 1000, 10_000:
+        draw_chips(chips := folder / f"chips{count}", count)
+        collection, size = (
+            c3vision.index(chips, folder / f"c{count}", visual="sift").path,
+            f"{count:,} images",
+        )
+        common = collection, "--protocol", protocol, "--headless", "--out"
+        table.time(
+            "calibrate one block",
+            size,
+            ["calibrate", *common, calibration, "--target", "tanks", "--simulate"],
+            out=calibration,
+            limit=clock,
+        )
+        table.time(
+            "search one block",
+            size,
+            ["search", *common, search, "--model", calibration, "--simulate", "boats"],
+            out=search,
+            limit=clock,
+        )
+    with subprocess.Popen([*C3VISION, "simulate"], stdout=subprocess.PIPE) as simulator:
+        simulator.stdout.readline()
+        try:
+            table.time("doctor", "", ["doctor"], limit=("listening", "clock", 3.3))
+        finally:
+            simulator.terminate()
+
+
+def brain(table, folder):
+    own, out, placed, model, looks = (
+        folder / name for name in ("f.npz", "c", "p", "m.npz", "l.npy")
     )
-
-
-def brain(folder, _):
-    from scipy.optimize import minimize
-
-    from c3vision.brainspace import AnovaCFS, TwinGP
-
-    random = np.random.default_rng(1)
-    for n_viewed, n_mapped in (12, 126), (51, 1256), (510, 12_560):
-        y = np.arange(n_viewed) % 3
+    for n_viewed, n_items in (12, 126), (51, 1256), (510, 12_560):
+        inputs.write_features(own, n_items, 65)
+        collection = c3vision.index([], out, features=own, overwrite=True)
+        (scan := folder / str(n_viewed)).mkdir()
+        made = simulate_run(
+            scan,
+            collection.ids[:n_viewed],
+            ["abc"[at % 3] for at in range(n_viewed)],
+            n_volumes=20,
+        )
+        tables = *scan.glob("*events.tsv"), *scan.glob("*timeseries.tsv")
+        table.time(
+            "brainspace fit",
+            f"{n_viewed} viewed",
+            [
+                "brainspace",
+                "fit",
+                out,
+                made.run,
+                "--landmarks",
+                made.landmarks,
+                "--out",
+                model,
+                "--overwrite",
+            ],
+            partial(
+                BrainSpace.fit,
+                out,
+                Run(made.run, Regions.from_landmarks(made.landmarks)),
+            ),
+            peer=(
+                "nilearn, without CFS",
+                "nilearn_selection",
+                made.run,
+                made.landmarks,
+                *tables,
+            ),
+        )
+        y, random = np.arange(n_viewed) % 3, np.random.default_rng(1)
         X = (
             random.normal(size=(n_viewed, 63_903))
             + random.normal(0, 2 / n_viewed**0.5, (3, 63_903))[y]
         )
-        row("AnovaCFS", "Python", f"{n_viewed} x 63,903", partial(AnovaCFS().fit, X, y))
-        looks = random.dirichlet(np.ones(65), n_viewed + n_mapped)
-        model = TwinGP().fit(looks[:n_viewed], X[:, :65])
-
-        def one_by_one(model=model, looks=looks[n_viewed:]):
-            for look in looks:
-                near = np.exp(
-                    -model.gamma_x_ * np.square(model.X_train_ - look).sum(axis=1)
-                )
-                mu = (near @ model._inverse_x)[None]
-                nu = 1 + model.noise_x - mu @ near
-                minimize(
-                    lambda out, mu=mu, nu=nu: [
-                        part[0] for part in model._cost(out[None], mu, nu)
-                    ],
-                    (mu @ model._outputs)[0],
-                    jac=True,
-                    method="L-BFGS-B",
-                )
-
-        row(
-            "TwinGP",
-            "Python",
-            f"{n_mapped:,} shots",
-            partial(model.predict, looks[n_viewed:]),
-            "SciPy's L-BFGS for each",
-            one_by_one,
+        table.time(
+            "AnovaCFS", f"{n_viewed} x 63,903", None, partial(AnovaCFS().fit, X, y)
+        )
+        np.save(looks, unit(collection.features))
+        size = f"{n_items:,} items"
+        table.time(
+            "brainspace apply",
+            size,
+            ["brainspace", "apply", out, "--model", model, "--out", placed],
+            partial(BrainSpace.load(model).apply, out, placed),
+            out=placed,
+            peer=("L-BFGS for each", "twin_gp_one_by_one", model, looks),
+        )
+        example = collection.ids[-1]
+        table.time(
+            "brainspace query",
+            size,
+            ["brainspace", "query", placed, example],
+            partial(c3vision.Finder(placed).spread, example),
         )
 
 
+PARTS = start, photographs, features, scenes, video, queries, eeg, live, brain
+
 if __name__ == "__main__":
     python, *chosen = sys.argv[1:] or [sys.executable]
-    print_header("feature", "way", "input", "time", "peer", "times faster")
-    for part in (
-        start,
-        photographs,
-        scenes,
-        video,
-        queries,
-        ranking,
-        eeg,
-        sittings,
-        brain,
-    ):
+    results = Table(python)
+    print_heading()
+    for part in PARTS:
         if part.__name__ in chosen or not chosen:
             with tempfile.TemporaryDirectory() as scratch:
-                part(Path(scratch), python)
+                part(results, Path(scratch))
+            results.flush()
