@@ -283,6 +283,7 @@ def queries(table, folder):
             partial(finder.fill, collection.ids[:30]),
             out=trec,
             peer=("scikit-learn's cosines", "nearest", vectors),
+            limit=("one matrix product", "product", vectors),
         )
         table.window("shots", size, out, f"words={words}", "more like this")
 

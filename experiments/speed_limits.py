@@ -42,6 +42,11 @@ def neighbours(path):
     return lambda: find_neighbours(features)
 
 
+def product(features):
+    stored = np.load(features, mmap_mode="r")
+    return lambda: stored[:30] @ stored.T
+
+
 def decoding(path):
     import av
 

@@ -104,7 +104,8 @@ def concepts(
     """Learn concepts from labelled items or from verdicts, for `find` and the review window."""
     from c3vision.collection.item_tables import read_concept_labels
     from c3vision.retrieval.fusion import learn_concepts
-    from c3vision.triage.review import open_reviewed, read_record
+    from c3vision.triage.origin import open_reviewed
+    from c3vision.triage.verdicts import read_record
     from c3vision.utils.tables import write_table
 
     if not (labels or name):

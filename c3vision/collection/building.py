@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from c3vision.collection import schema, store
-from c3vision.collection.groups import find_groups
+from c3vision.collection.clustering import find_groups
 from c3vision.collection.items import Parts, shots_beside
 from c3vision.collection.neighbours import find_neighbours, normalise, similarity_graph
 from c3vision.utils.arrays import Floats

@@ -4,7 +4,6 @@ import io
 from pathlib import Path
 
 import numpy as np
-import pillow_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from c3vision.utils.errors import InputError
@@ -27,9 +26,7 @@ _FORMATS = [
     "JPEG2000",
     "PPM",
     "TGA",
-    "HEIF",
 ]
-pillow_heif.register_heif_opener(thumbnails=False)
 
 # Pillow's own limit is below today's largest cameras.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
@@ -45,7 +42,7 @@ def read_image(path: Path, size: int) -> Image.Image:
     """
     too_large = f"it has over {MAX_PIXELS // 10**6} megapixels; index it with --chip"
     try:
-        with Image.open(path, formats=_FORMATS) as image:
+        with Image.open(path, formats=_formats(path)) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             image.draft("RGB", (size, size))  # JPEG decodes far faster at a fraction.
@@ -68,6 +65,15 @@ def read_example(path: Path, size: int) -> Image.Image:
         raise InputError(
             f"{path} cannot be read: {error}. Give another picture."
         ) from error
+
+
+def _formats(path: Path) -> list[str]:
+    if path.suffix.lower() not in (".heic", ".heif"):
+        return _FORMATS
+    import pillow_heif
+
+    pillow_heif.register_heif_opener(thumbnails=False)
+    return [*_FORMATS, "HEIF"]
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import sparse
 
 from c3vision.collection.groups import Groups
 from c3vision.collection.items import PART, WHOLE, Box, Item, Items, Parts
@@ -30,6 +29,7 @@ from c3vision.utils.storage import Database, PathLike, as_path
 
 if TYPE_CHECKING:
     from PIL import Image
+    from scipy import sparse
 
     from c3vision.collection.scenes.scene import Scene
 
@@ -47,8 +47,6 @@ class Collection:
         The items, in that order.
     features : ndarray, shape (n_items, n_features)
         Centred embeddings of unit length, mapped from disk.
-    graph : sparse array, shape (n_items, n_items)
-        The symmetric graph of nearest neighbours.
     groups : Groups
         The graph's clusters, at every scale.
     prior : ndarray, shape (n_items,) | None
@@ -93,11 +91,9 @@ class Collection:
         self.items: Sequence[Item] = self._items
         self.features: Floats = self.array("features")
         self.prior: Floats | None = self.array("prior")
-        edges = tuple(self.array(f"graph-{part}") for part in GRAPH_PARTS)
         known_roots = {None, *range(len(self.roots))}
         if len(self.features) != len(rows) or {*self.root_numbers} - known_roots:
             raise ValueError("the items do not match the arrays")
-        self.graph = sparse.csr_array(edges, shape=(len(rows), len(rows)))
         self.groups = Groups(
             *(self.array(f"groups-{part.name}") for part in fields(Groups))
         )
@@ -124,6 +120,14 @@ class Collection:
             database.close()
             raise InputError(f"{self.path} has been indexed again. Open it anew.")
         return database
+
+    @cached_property
+    def graph(self) -> "sparse.csr_array":
+        """The symmetric graph of nearest neighbours, of shape ``(n_items, n_items)``."""
+        from scipy import sparse  # Slow to import, and queries do without it.
+
+        edges = tuple(self.array(f"graph-{part}") for part in GRAPH_PARTS)
+        return sparse.csr_array(edges, shape=(len(self), len(self)))
 
     @property
     def kind(self) -> str:

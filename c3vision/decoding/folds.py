@@ -1,7 +1,6 @@
 """Cross-validation for epochs that overlap in time."""
 
 import numpy as np
-from scipy.ndimage import binary_dilation
 
 from c3vision.utils.arrays import Bools, Ints
 
@@ -34,4 +33,6 @@ def block_folds(
     fold = np.maximum(np.cumsum(is_target) - 1, 0) * n_folds // total
     guard = min(_GUARD_TRIALS, len(fold) // (10 * n_folds))
     reach = np.ones(2 * guard + 1)
-    return [(~binary_dilation(fold == k, reach), fold == k) for k in np.unique(fold)]
+    return [
+        (np.convolve(fold == k, reach, "same") == 0, fold == k) for k in np.unique(fold)
+    ]

@@ -84,7 +84,7 @@ class Decoder(ABC):
                 f"and training needs {MIN_TRIALS_PER_CLASS} of each. Record more "
                 "blocks, in a calibration with `c3vision resume`."
             )
-        if not np.ptp(data, axis=2).any():
+        if not any(np.ptp(epoch, axis=1).any() for epoch in data):
             raise InputError(
                 "Every channel is flat. Check the amplifier and record again."
             )

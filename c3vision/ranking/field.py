@@ -8,7 +8,6 @@ which each EEG score is a noisy reading.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit, logit, logsumexp, softmax
 
 from c3vision.collection import confidence
@@ -101,6 +100,8 @@ class FieldPosterior:
         self, rows: Ints, readings: Floats, precision: Floats, levels: Floats
     ) -> tuple[Floats, float, float]:
         """Give each reading's weight, the support for any target, and the viewer's strength."""
+        from scipy.linalg import cho_factor, cho_solve
+
         kernel = self._kernel(self._features[rows], rows)
         noise = np.diag(1 / precision + _OWN_VARIANCE).astype(np.float32)
         log_likelihoods, weights = [], []

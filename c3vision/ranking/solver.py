@@ -1,8 +1,7 @@
 """The one graph solver behind all the published methods."""
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import cg
+import scipy  # Its parts load on first use.
 
 from c3vision.utils.arrays import Floats
 
@@ -22,17 +21,17 @@ class GraphSolver:
         How tightly f is held to z. Manifold ranking's alpha is 1 / (1 + mu).
     """
 
-    def __init__(self, graph: sparse.csr_array, mu: float) -> None:
+    def __init__(self, graph: "scipy.sparse.csr_array", mu: float) -> None:
         self.graph = graph
         self.mu = mu
         self.degrees: Floats = graph.sum(axis=1, dtype=float)
-        scale = sparse.diags_array(np.maximum(self.degrees, 1e-12) ** -0.5)
-        identity = sparse.eye_array(graph.shape[0])
+        scale = scipy.sparse.diags_array(np.maximum(self.degrees, 1e-12) ** -0.5)
+        identity = scipy.sparse.eye_array(graph.shape[0])
         self._system = (identity + (identity - scale @ graph @ scale) / mu).tocsr()
 
     def spread(self, labels: Floats, guess: Floats | None = None) -> Floats:
         """Solve for f, faster if ``guess`` is close to it."""
-        spread, _ = cg(self._system, labels, guess, rtol=1e-7)
+        spread, _ = scipy.sparse.linalg.cg(self._system, labels, guess, rtol=1e-7)
         return np.asarray(spread)
 
     def gradient(self, labels: Floats, spread: Floats) -> Floats:

@@ -22,6 +22,7 @@ from c3vision.session.rig import display_delay
 from c3vision.utils.errors import C3VisionError, RigError, listing
 from c3vision.utils.processes import Child
 from c3vision.utils.screen import has_screen
+from c3vision.utils.threads import parallel_map
 
 _LIBRARIES = {
     "mne": "mne", "sklearn": "scikit-learn", "cv2": "opencv-python", "onnxruntime": "onnxruntime",
@@ -55,15 +56,15 @@ def check_rig(spec: SourceSpec, display: Display) -> Iterator[Finding]:
 
 
 def _libraries() -> Iterator[Finding]:
-    working = []
-    for module, package in _LIBRARIES.items():
+    def load(module: str) -> subprocess.CompletedProcess[str]:
         # In a process of its own, since a broken native library can end the one that loads it.
-        result = subprocess.run(
-            [sys.executable, "-c", f"import {module}"],
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
+        command = [sys.executable, "-c", f"import {module}"]
+        return subprocess.run(command, capture_output=True, text=True, errors="replace")
+
+    working = []
+    for package, result in zip(
+        _LIBRARIES.values(), parallel_map(load, _LIBRARIES), strict=True
+    ):
         if result.returncode:
             cause = "".join(result.stderr.strip().splitlines()[-1:])
             yield Finding(

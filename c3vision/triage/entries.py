@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,8 +10,10 @@ from c3vision.collection.scenes import parse_chip_id
 from c3vision.collection.store import Collection
 from c3vision.collection.video import parse_shot_id, timecode
 from c3vision.retrieval.finder import Finder, Matches
-from c3vision.triage.review import Review
 from c3vision.triage.verdicts import Point, Record
+
+if TYPE_CHECKING:
+    from c3vision.triage.review import Review
 
 Fields = dict[str, str | int | float | None]
 
@@ -40,7 +43,7 @@ def accepted_entries(collection: Collection, record: Record) -> list[Entry]:
     return _located(collection, entries)
 
 
-def ranked_entries(review: Review, count: int) -> list[Entry]:
+def ranked_entries(review: "Review", count: int) -> list[Entry]:
     """List the first items of the latest ranking."""
     record, entries = review.log.record, []
     for rank, row in enumerate(review.ranked.order[:count].tolist(), 1):

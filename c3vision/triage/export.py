@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from html import escape
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from c3vision.collection.store import Collection
@@ -19,12 +20,15 @@ from c3vision.triage.entries import (
     filled_entries,
     ranked_entries,
 )
-from c3vision.triage.review import Review, open_reviewed, read_record
-from c3vision.triage.verdicts import Record
+from c3vision.triage.origin import open_reviewed
+from c3vision.triage.verdicts import Record, read_record
 from c3vision.utils.errors import InputError, counted, listing
 from c3vision.utils.progress import progress_bar
 from c3vision.utils.storage import check_new_file, check_new_folder, replacing
 from c3vision.utils.tables import write_table
+
+if TYPE_CHECKING:
+    from c3vision.triage.review import Review
 
 VECTOR_SUFFIXES = (".shp", ".gpkg", ".geojson", ".kml")
 HEAT_MAP_SUFFIXES = (".tif", ".tiff")
@@ -64,6 +68,8 @@ class Request:
 def export_review(reviewed: Path, request: Request) -> str:
     """Export from a folder that has been reviewed, and say what was done."""
     if request.ranked or request.is_heat_map:
+        from c3vision.triage.review import Review
+
         review = Review(reviewed)
         with closing(review.log):
             return export_job(review, request)()
@@ -72,7 +78,7 @@ def export_review(reviewed: Path, request: Request) -> str:
     )
 
 
-def export_job(review: Review, request: Request) -> Callable[[], str]:
+def export_job(review: "Review", request: Request) -> Callable[[], str]:
     """Make the job of exporting a review as it now stands."""
     collection, out, overwrite = review.collection, request.out, request.overwrite
     if request.ranked and request.fill:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyogrio
 import rasterio
 import shapely
 from rasterio.errors import NotGeoreferencedWarning
@@ -38,6 +37,8 @@ def write_vectors(
     collection: Collection, entries: list[Entry], out: Path, overwrite: bool
 ) -> None:
     """Write points, or the outlines of entries that have none."""
+    import pyogrio  # Slow to import, and heat maps do without it.
+
     _check_scenes(collection, out)
     names = np.array([entry.fields.get("scene", entry.item) for entry in entries])
     places = {

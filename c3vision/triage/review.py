@@ -1,21 +1,19 @@
 """The state of a review. It knows no Qt."""
 
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from c3vision.collection.schema import DATABASE
-from c3vision.collection.store import Collection
 from c3vision.ranking.search import Search
 from c3vision.retrieval.finder import Finder, Matches
 from c3vision.session.evidence import load_search, read_scores
 from c3vision.session.scores import SCORES_FILE
+from c3vision.triage.origin import open_reviewed
 from c3vision.triage.places import without_revisits
-from c3vision.triage.verdicts import Record, VerdictLog
+from c3vision.triage.verdicts import VerdictLog
 from c3vision.utils.arrays import Floats, Ints
 from c3vision.utils.errors import InputError
 
@@ -23,16 +21,6 @@ MODES = ("both", "EEG alone", "vision alone")
 _N_NEIGHBOURS = 10
 # Below this, an item's probability is only the allowance for strays.
 _NOTABLE = 0.03
-
-
-@dataclass(frozen=True)
-class Origin:
-    """A collection, and what a search of it began with."""
-
-    collection: Collection
-    verdicts: Path | None = None
-    prior: Path | None = None
-    query: str | None = None
 
 
 @dataclass(frozen=True)
@@ -261,34 +249,3 @@ class Review:
                 self.collection.parts, order, self.collection.rows(verdicts)
             )
         return Ranked(order, probabilities)
-
-
-def read_record(path: Path) -> Record:
-    """Read what has been decided in a folder."""
-    with closing(VerdictLog(path)) as log:
-        return log.record
-
-
-def open_reviewed(path: Path) -> Origin:
-    """Open a collection, or that of a search."""
-    if (path / DATABASE).is_file():
-        return Origin(Collection.open(path))
-
-    from c3vision.session.plan import Plan
-    from c3vision.session.store import SessionStore, is_session
-
-    if not is_session(path):
-        raise InputError(
-            f"{path} is neither a session nor a collection. Give the --out folder of "
-            "`search` or `index`."
-        )
-    with closing(SessionStore.open(path)) as store:
-        if "plan" not in store.properties:
-            raise InputError(
-                f"{path} comes from `decode`, and has no collection. Rank its scores "
-                "with `c3vision rank`."
-            )
-        plan = Plan.model_validate(store.properties["plan"]).within(path)
-    return Origin(
-        Collection.open(plan.collection), plan.verdicts, plan.prior, plan.query
-    )

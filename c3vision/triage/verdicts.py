@@ -3,6 +3,7 @@
 import secrets
 import time
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -157,3 +158,9 @@ class VerdictLog:
         query = "SELECT item, accepted, time, x, y FROM verdicts WHERE NOT undone ORDER BY rowid"
         for item, accepted, when, x, y in read(query):
             self.record.add(item, bool(accepted), when, None if x is None else (x, y))
+
+
+def read_record(path: Path) -> Record:
+    """Read what has been decided in a folder."""
+    with closing(VerdictLog(path)) as log:
+        return log.record

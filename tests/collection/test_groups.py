@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from c3vision.collection import groups as grouping
+from c3vision.collection import clustering
 
 
 def members(groups):
@@ -16,8 +16,8 @@ def members(groups):
 def test_every_cluster_is_a_group_and_a_persistent_one(
     clusters, monkeypatch, most_cells
 ):
-    monkeypatch.setattr(grouping, "_MOST_CELLS", most_cells)
-    groups = grouping.find_groups(clusters.graph)
+    monkeypatch.setattr(clustering, "_MOST_CELLS", most_cells)
+    groups = clustering.find_groups(clusters.graph)
     assert groups.orders.shape[1] <= most_cells
     table = members(groups)
     for cluster in range(40):

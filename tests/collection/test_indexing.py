@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import pillow_heif
 import pytest
 from huggingface_hub import hf_hub_download
 from PIL import Image
@@ -207,7 +208,8 @@ def test_a_phones_heic(tmp_path):
     picture, exif = Image.new("RGB", (96, 64), "red"), Image.Exif()
     picture.paste("blue", (48, 0, 96, 64))
     exif[0x0112] = 6  # Held upright.
-    picture.save(tmp_path / "a.heic", exif=exif.tobytes())
+    picture.info["exif"] = exif.tobytes()
+    pillow_heif.from_pillow(picture).save(tmp_path / "a.heic")
     read = images.read_image(tmp_path / "a.heic", 160)
     assert read.size == (64, 96)
     np.testing.assert_allclose(read.getpixel((32, 10)), (255, 0, 0), atol=10)

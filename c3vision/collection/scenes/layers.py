@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyogrio
 import shapely
 from numpy.typing import NDArray
 
@@ -73,6 +72,8 @@ def _in_single_parts(layer: Layer) -> Layer:
 
 @contextmanager
 def _offline() -> Iterator[None]:
+    import pyogrio
+
     before = {name: pyogrio.get_gdal_config_option(name) for name in OFFLINE}
     pyogrio.set_gdal_config_options(OFFLINE)
     try:
@@ -82,6 +83,8 @@ def _offline() -> Iterator[None]:
 
 
 def _read_vectors(path: Path) -> Layer:
+    import pyogrio  # Slow to import, and tables do without it.
+
     # GDAL goes by content, and a virtual file could name any source, a database too.
     with path.open("rb") as file:
         if b"<OGR" in file.read(4096):

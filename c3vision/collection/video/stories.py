@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy import ndimage, signal, sparse
+from scipy import ndimage, sparse
 
 from c3vision.collection.video.words import STOP_WORDS, split_words, stem
 from c3vision.utils.arrays import Floats, Ints, unit
@@ -114,13 +114,13 @@ def _with_neighbours(counts: sparse.csr_array, files: Ints) -> sparse.csr_array:
 
 def _latent_space(counts: sparse.csr_array) -> Floats:
     """Give each term's vector, with its inverse document frequency."""
-    from sklearn.preprocessing import normalize
-    from sklearn.utils.extmath import randomized_svd
-
     documents = counts[np.diff(counts.indptr) > 0]
     n_documents, n_terms = documents.shape
     if not n_documents:
         return np.zeros((n_terms, 1), np.float32)
+    from sklearn.preprocessing import normalize
+    from sklearn.utils.extmath import randomized_svd
+
     weights = np.log1p(n_documents / (documents > 0).sum(axis=0)).astype(np.float32)
     weighted = normalize(documents.log1p() * weights).tocsr()
     sample = weighted[:: n_documents // _MOST_DOCUMENTS + 1]
@@ -141,6 +141,8 @@ def _story_starts(vectors: Floats) -> Ints:
     n_shots = len(vectors)
     if n_shots < 2 * _LEAST_SHOTS:
         return np.zeros(0, int)
+    from scipy.signal import find_peaks
+
     # The kernel is an outer product, so its sum is the squared difference of two means.
     taper = np.hanning(2 * _KERNEL_SHOTS + 2)[1:-1]
     signs = np.repeat([-1, 1], _KERNEL_SHOTS)
@@ -150,7 +152,7 @@ def _story_starts(vectors: Floats) -> Ints:
     novelty = np.square(change).sum(axis=1) / 2
     novelty[:_LEAST_SHOTS] = novelty[n_shots - _LEAST_SHOTS + 1 :] = 0
     height = max(_LEAST_NOVELTY, novelty.mean() + 0.5 * novelty.std())
-    peaks, _ = signal.find_peaks(novelty, height, distance=_LEAST_SHOTS + 1)
+    peaks, _ = find_peaks(novelty, height, distance=_LEAST_SHOTS + 1)
     starts, pending = [], list(zip([0, *peaks], [*peaks, n_shots], strict=True))
     while pending:
         first, stop = pending.pop()
