@@ -245,7 +245,12 @@ def video(table, folder):
             partial(c3vision.index, path, out),
             out=out,
             peer=("PySceneDetect with PyTorch", "scenedetect_and_pytorch", path),
-            limit=limit,
+            limit=(
+                "decoding and the network",
+                "decoding_and_network",
+                path,
+                length // 3,
+            ),
         )
         table.time(
             "train-shots",

@@ -64,6 +64,11 @@ def decoding(path):
     return work
 
 
+def decoding_and_network(path, count):
+    decode, embed = decoding(path), network(count)
+    return lambda: (decode(), embed())
+
+
 def copying(path):
     return lambda: Path(shutil.copyfile(path, f"{path}.copy")).unlink()
 

@@ -10,6 +10,7 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from common import C3VISION, best_time, print_header, print_row
 
 HERE = Path(__file__).parent
@@ -165,7 +166,12 @@ class Table:
                 feature,
                 way,
                 inputs,
-                "; ".join(f"{one:.{2 if one < 10 else 3}g}" for one in times),
+                "; ".join(
+                    np.format_float_positional(
+                        one, 2 if one < 10 else 3, fractional=False, trim="-"
+                    )
+                    for one in times
+                ),
                 beside,
                 bound,
             )

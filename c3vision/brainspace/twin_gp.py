@@ -8,9 +8,10 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from c3vision.utils.arrays import Floats, batches
+from c3vision.utils.threads import parallel_map
 
-_ROWS_AT_ONCE = 2048
-_MOST_STEPS, _TOLERANCE = 500, 1e-9
+_ROWS_AT_ONCE = 256
+_MOST_STEPS, _TOLERANCE = 500, 1e-7
 
 
 class TwinGP(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -63,9 +64,8 @@ class TwinGP(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[m
         """Predict each row's outputs."""
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, dtype=float)
-        outputs = np.vstack(
-            [self._descend(X[run]) for run in batches(len(X), _ROWS_AT_ONCE)]
-        )
+        parts = (X[run] for run in batches(len(X), _ROWS_AT_ONCE))
+        outputs = np.vstack(list(parallel_map(self._descend, parts)))
         return np.asarray(
             (outputs + self._mean).reshape(len(X), *self.y_train_.shape[1:])
         )
@@ -120,5 +120,7 @@ class TwinGP(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[m
 
 
 def _kernel(a: Floats, b: Floats, gamma: float) -> Floats:
-    squares = np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * a @ b.T
-    return np.asarray(np.exp(-gamma * squares.clip(0)))
+    exponents = a @ (2 * gamma * b.T)
+    exponents -= gamma * np.square(a).sum(axis=1)[:, None]
+    exponents -= gamma * np.square(b).sum(axis=1)
+    return np.asarray(np.exp(np.minimum(exponents, 0, out=exponents), out=exponents))

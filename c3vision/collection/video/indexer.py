@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from c3vision.collection import images
 from c3vision.collection.embedding import Embedder
-from c3vision.collection.pictures import Read, describe
+from c3vision.collection.pictures import Picture, Read, describe
 from c3vision.collection.sources import File
 from c3vision.collection.video import KEY_FRAME_SIZE, shot_id, shots
 from c3vision.collection.video.classifiers import Detector
@@ -18,6 +19,7 @@ from c3vision.collection.video.sound import describe_sound
 from c3vision.utils.arrays import Floats
 from c3vision.utils.errors import InputError
 from c3vision.utils.progress import progress_bar
+from c3vision.utils.threads import parallel_map
 
 
 def read_video(
@@ -36,32 +38,36 @@ def read_video(
             for part in _split(shot, longest, scanned.times)
         ]
         sounds = describe_sound(path, np.array([shot.start for shot in found]))
-        pictures = []
-        with (
-            open_container(path) as container,
-            progress_bar(f"Key frames of {path.name}", len(found), "shots") as bar,
-        ):
-            video = Video(container)
-            frames = video.frames_at([shot.key for shot in found], scanned.entries)
-            for at, (shot, frame) in enumerate(zip(found, frames, strict=True)):
-                image = video.picture(frame, KEY_FRAME_SIZE)
-                picture = describe(
-                    shot_id(file.id, shot.start, shot.end), image, embedder
-                )
-                sound = None if sounds is None else sounds[at].astype("<f4").tobytes()
-                row = (
-                    shot.start,
-                    shot.end,
-                    shot.key,
-                    shot.transition,
-                    images.encode_jpeg(image),
-                    sound,
-                )
-                pictures.append(replace(picture, shot=row))
-                bar.update()
+
+        def describe_shot(numbered: tuple[int, Image.Image]) -> Picture:
+            at, image = numbered
+            shot = found[at]
+            picture = describe(shot_id(file.id, shot.start, shot.end), image, embedder)
+            sound = None if sounds is None else sounds[at].astype("<f4").tobytes()
+            frame = images.encode_jpeg(image)
+            return replace(
+                picture,
+                shot=(shot.start, shot.end, shot.key, shot.transition, frame, sound),
+            )
+
+        key_frames = _key_frames(path, [shot.key for shot in found], scanned.entries)
+        pictures = list(parallel_map(describe_shot, enumerate(key_frames)))
     except InputError as error:
         return [Read(file, error)]
     return [Read(file, pictures, {"may_seek": bool(scanned.entries)})]
+
+
+def _key_frames(
+    path: Path, times: list[float], entries: list[float]
+) -> Iterator[Image.Image]:
+    with (
+        open_container(path) as container,
+        progress_bar(f"Key frames of {path.name}", len(times), "shots") as bar,
+    ):
+        video = Video(container)
+        for frame in video.frames_at(times, entries):
+            yield video.picture(frame, KEY_FRAME_SIZE)
+            bar.update()
 
 
 def _split(shot: shots.Shot, longest: float, times: Floats) -> Iterator[shots.Shot]:
