@@ -1,20 +1,24 @@
 """Regions of the brain, and the voxels of a scan that belong to each."""
 
 import logging
+import math
 from collections import defaultdict
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from c3vision.utils.arrays import Floats, Ints
-from c3vision.utils.errors import InputError, listing, optional_module
+from c3vision.utils.arrays import Floats, Ints, batches
+from c3vision.utils.errors import InputError, failing_as, listing, optional_module
+from c3vision.utils.progress import progress_bar
 from c3vision.utils.storage import PathLike, as_path, check_file
 from c3vision.utils.tables import read_table
 
 MOST_REGIONS = 2000
 MOST_VALUES = 2_000_000_000
+_VALUES_AT_ONCE = 30_000_000
 logger = logging.getLogger(__name__)
 
 
@@ -54,7 +58,9 @@ class Regions:
     @classmethod
     def from_atlas(cls, path: PathLike) -> "Regions":
         """Read a NIfTI image in which each region has a whole number, and the rest has 0."""
-        atlas, values = load_image(as_path(path))
+        atlas = open_image(as_path(path))
+        with _reading(as_path(path)):
+            values = np.asarray(atlas.dataobj)
         if (
             values.squeeze().ndim > 3
             or (values := np.nan_to_num(values.reshape(values.shape[:3]))).min() < 0
@@ -108,14 +114,23 @@ class Regions:
             found.append(block[near & ((block >= 0) & (block < shape)).all(axis=1)])
         return found
 
-    def series(self, scan: Any, values: Floats, source: Path) -> list[Floats]:
+    def series(self, scan: Any, source: Path) -> list[Floats]:
         """Give each region's voxels that have a signal, of shape ``(n_volumes, n_voxels)``."""
         places = self.voxels(scan)
-        every = [values[*voxels.T].T.astype(float) for voxels in places]
-        live = [
-            one[:, np.isfinite(one).all(axis=0) & (one != one[0]).any(axis=0)]
-            for one in every
-        ]
+        wanted, parts = np.vstack(places).T, np.cumsum([len(one) for one in places])
+        dtype = np.result_type(scan.get_data_dtype(), np.float32)
+        values = np.empty((wanted.shape[1], scan.shape[3]), dtype)
+        runs = batches(
+            scan.shape[3], max(1, _VALUES_AT_ONCE // math.prod(scan.shape[:3]))
+        )
+        with (
+            _reading(source),
+            progress_bar(f"Reading {source.name}", scan.shape[3], "volumes") as bar,
+        ):
+            for run in runs:
+                values[:, run] = scan.dataobj[..., run][*wanted]
+                bar.update(run.stop - run.start)
+        live = [_with_signal(one).T for one in np.split(values, parts[:-1])]
         if empty := [
             name for name, one in zip(self.names, live, strict=True) if not one.size
         ]:
@@ -142,20 +157,28 @@ class Regions:
             )
 
 
-def load_image(path: Path) -> tuple[Any, Floats]:
-    """Read a NIfTI image, and its values."""
+def _with_signal(voxels: Floats) -> Floats:
+    usable = np.isfinite(voxels).all(axis=1) & (voxels != voxels[:, :1]).any(axis=1)
+    return voxels if usable.all() else voxels[usable]
+
+
+def open_image(path: Path) -> Any:
+    """Open a NIfTI image, without reading its values."""
     nibabel = optional_module("nibabel", "brainspace")
     check_file(path)
-    try:
-        image = nibabel.load(path)
-        if np.prod(image.shape, dtype=float) <= MOST_VALUES:
-            return image, np.asarray(image.dataobj)
-    except Exception as error:  # Damaged files raise many kinds of error in NiBabel.
+    with _reading(path):
+        # Or each piece of a compressed file would be sought from its start.
+        image = nibabel.load(path, keep_file_open=path.suffix.lower() == ".gz")
+    if math.prod(image.shape) > MOST_VALUES:
         raise InputError(
-            f"{path} cannot be read as NIfTI ({error}). Check the file."
-        ) from error
-    raise InputError(
-        f"{path} has over {MOST_VALUES:,} values. Resample it, or split the run."
+            f"{path} has over {MOST_VALUES:,} values. Resample it, or split the run."
+        )
+    return image
+
+
+def _reading(path: Path) -> AbstractContextManager[None]:
+    return failing_as(
+        f"{path} cannot be read as NIfTI, or is cut short. Copy it again."
     )
 
 

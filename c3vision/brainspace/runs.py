@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from c3vision.brainspace.connectivity import LEAST_VOLUMES
-from c3vision.brainspace.regions import MOST_REGIONS, Regions, load_image
+from c3vision.brainspace.regions import MOST_REGIONS, Regions, open_image
 from c3vision.utils.arrays import Floats, unit
 from c3vision.utils.errors import InputError, check_type, failing_as, listing
 from c3vision.utils.storage import PathLike, as_path
@@ -148,12 +148,12 @@ class Run:
         if path.name.lower().endswith((".nii", ".nii.gz")):
             if self.regions is None:
                 raise InputError(f"{path} needs regions. Give --landmarks or --atlas.")
-            scan, values = load_image(path)
-            if values.ndim != 4:
+            scan = open_image(path)
+            if scan.ndim != 4:
                 raise InputError(
                     f"{path} is a single volume. Give the whole run, as a 4D image."
                 )
-            voxels, header = self.regions.series(scan, values, path), scan.header
+            voxels, header = self.regions.series(scan, path), scan.header
             names = self.regions.names
         else:
             series, names = self._ready_series(path)

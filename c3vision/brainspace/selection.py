@@ -14,7 +14,7 @@ from c3vision.utils.errors import InputError
 
 _PATIENCE = 5
 _FAMILY_WISE, _MOST_CORRELATION = 0.05, 0.5
-_CELLS_AT_ONCE = 2_000_000
+_CELLS_AT_ONCE, _VALUES_AT_ONCE = 2_000_000, 200_000
 _MOST_SPLITS_DEEP = 4
 
 
@@ -59,7 +59,8 @@ class AnovaCFS(SelectorMixin, BaseEstimator):  # type: ignore[misc]
                 f"There is {len(names)} class among {len(y)} samples. Give two "
                 "classes or more, and several samples of each."
             )
-        self.pvalues_ = _anova(X, classes)
+        runs = batches(X.shape[1], max(1, _VALUES_AT_ONCE // len(X)))
+        self.pvalues_ = np.concatenate([_anova(X[:, run], classes) for run in runs])
         self.anova_support_ = self.pvalues_ < self.alpha
         self.anova_support_[self.pvalues_.argmin()] = True
         relevant = np.flatnonzero(self.anova_support_)

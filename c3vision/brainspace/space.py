@@ -1,5 +1,6 @@
 """Learning the brain imaging space, and placing a collection in it."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,7 +27,7 @@ from c3vision.utils.storage import PathLike, as_path, check_new_folder
 
 FORMAT_VERSION = 1
 VISUALS = ("embedding", "sift")
-MOST_ITEMS = 5000
+MOST_ITEMS, MOST_CORRELATIONS = 5000, 200_000_000
 _N_FOLDS, _N_NEIGHBOURS, _LEAST_PER_CLASS = 5, 3, 3
 _ITEMS_AT_ONCE = 4096
 
@@ -84,9 +85,7 @@ class BrainSpace:
         check_choice("kind of visual features", visual, VISUALS)
         by_item, first_runs = _gather(collection, runs)
         categories = np.array([viewings[0].category for viewings in by_item.values()])
-        correlations = np.array(
-            [_mean_correlations(viewings) for viewings in by_item.values()]
-        )
+        correlations = _correlations(list(by_item.values()))
         selector = AnovaCFS().fit(correlations, categories)
         names, regions = next(iter(by_item.values()))[0].names, runs[0].regions
         n_regions = len(names)
@@ -227,12 +226,21 @@ def _gather(
     return by_item, np.array(list(first_runs.values()))
 
 
-def _mean_correlations(viewings: list[Viewing]) -> Floats:
-    correlations = PearsonConnectivity().transform([one.signals for one in viewings])
-    return np.asarray(
-        np.tanh(np.arctanh(correlations.clip(-0.999999, 0.999999)).mean(axis=0)),
-        np.float32,
-    )
+def _correlations(by_item: list[list[Viewing]]) -> Floats:
+    """Give each item's correlations, averaged over its viewings by Fisher's z."""
+    n_pairs = math.comb(n_regions := len(by_item[0][0].names), 2)
+    if len(by_item) * n_pairs > MOST_CORRELATIONS:
+        raise InputError(
+            f"{len(by_item)} items in {n_regions} regions have over "
+            f"{MOST_CORRELATIONS:,} correlations. Give fewer regions."
+        )
+    means = np.empty((len(by_item), n_pairs), np.float32)
+    with progress_bar("Correlating", len(by_item), "items") as bar:
+        for mean, viewings in zip(means, by_item, strict=True):
+            each = PearsonConnectivity().transform([one.signals for one in viewings])
+            mean[:] = np.tanh(np.arctanh(each.clip(-0.999999, 0.999999)).mean(axis=0))
+            bar.update()
+    return means
 
 
 def _accuracy(correlations: Floats, categories: Any, runs: Ints) -> float | None:

@@ -28,6 +28,9 @@ from c3vision.utils.threads import parallel_map
 MOST_LABELLED, MOST_CONCEPTS = 10_000, 500
 _N_FOLDS, _LEAST_EXAMPLES = 4, 2
 _LEAST_NEGATIVES, _N_PRESUMED = 5, 200
+# An SVM's cost grows with the square of its examples, and its worth hardly at all.
+_MOST_PER_CLASS = 1000
+_MOST_SHARING = 64
 _ITEMS_AT_ONCE = 2048
 # Neighbours say less than a shot itself, so their weights are shrunk more.
 _NEIGHBOUR_SCALE, _OWN_SCALE = 0.5, 1.0
@@ -134,9 +137,9 @@ def svm_margins(described: Mapping[str, Floats], examples: Examples) -> Floats:
     with progress_bar("Training SVMs", len(described) * n_concepts, "SVMs") as bar:
         for output, vectors in zip(margins, described.values(), strict=True):
             known = vectors[examples.rows]
-            distances = euclidean_distances(known, squared=True)
-            width = float(distances.mean()) or 1.0
-            kernel, fits = np.exp(-distances / width, dtype=float), []
+            kernel, fits = euclidean_distances(known, squared=True), []
+            width = float(kernel.mean()) or 1.0
+            np.exp(np.divide(kernel, -width, out=kernel), out=kernel)
             for fit in parallel_map(partial(_cross_fit, kernel), examples.shows.T):
                 fits.append(fit)
                 bar.update()
@@ -164,16 +167,19 @@ def fuse(margins: Floats, examples: Examples, collection: Collection) -> Floats:
             np.vstack([centred[:, view[rows]] for view in views]).T * scales
         )
 
-    known = [inputs(at, examples.rows) for at in range(margins.shape[2])]
+    sharing = _thinned(np.arange(margins.shape[2]), _MOST_SHARING)
     log_odds = np.empty(margins.shape[1:], np.float32)
     with threadpool_limits(1):
         # A few examples cannot weigh the modalities, so concepts start from shared weights.
         shared = LogisticRegression(C=10, max_iter=500).fit(
-            np.vstack(known), examples.shows.T.ravel()
+            np.vstack([inputs(at, examples.rows) for at in sharing]),
+            examples.shows.T[sharing].ravel(),
         )
         basis = np.column_stack([shared.coef_[0], _OWN_SCALE * np.eye(len(scales))])
         for at, shows in enumerate(examples.shows.T):
-            model = LogisticRegression(max_iter=500).fit(known[at] @ basis, shows)
+            model = LogisticRegression(max_iter=500).fit(
+                inputs(at, examples.rows) @ basis, shows
+            )
             log_odds[:, at] = model.decision_function(inputs(at, slice(None)) @ basis)
     return log_odds
 
@@ -181,15 +187,26 @@ def fuse(margins: Floats, examples: Examples, collection: Collection) -> Floats:
 def _cross_fit(kernel: Floats, shows: Floats) -> tuple[Floats, float, Floats]:
     """Give the mean weights and bias of the folds' SVMs, and the held-out outputs."""
     n_folds = int(min(_N_FOLDS, shows.sum(), (1 - shows).sum()))
-    weights, biases, held_out = np.zeros(len(shows)), [], np.zeros(len(shows))
+    rows = np.sort(
+        np.concatenate(
+            [_thinned(np.flatnonzero(shows == c), _MOST_PER_CLASS) for c in (0, 1)]
+        )
+    )
+    weights, bias, held_out = np.zeros(len(shows)), 0.0, np.zeros(len(rows))
     # Unshuffled, so that neighbouring shots mostly share a fold.
-    for train, test in StratifiedKFold(n_folds).split(shows, shows):
+    for train, test in StratifiedKFold(n_folds).split(rows, shows[rows]):
+        svm, used = SVC(kernel="precomputed", C=3, class_weight="balanced"), rows[train]
         with config_context(assume_finite=True):
-            svm = SVC(kernel="precomputed", C=3, class_weight="balanced").fit(
-                kernel[train][:, train], shows[train]
-            )
-        support, bias = train[svm.support_], svm.intercept_[0]
-        weights[support] += svm.dual_coef_[0] / n_folds
-        held_out[test] = kernel[np.ix_(test, support)] @ svm.dual_coef_[0] + bias
-        biases.append(bias)
-    return weights, float(np.mean(biases)), held_out
+            svm.fit(kernel[np.ix_(used, used)], shows[used])
+        support, duals = used[svm.support_], svm.dual_coef_[0]
+        held_out[test] = kernel[np.ix_(rows[test], support)] @ duals + svm.intercept_
+        weights[support] += duals / n_folds
+        bias += svm.intercept_[0] / n_folds
+    support = np.flatnonzero(weights)
+    outputs = weights[support].astype(kernel.dtype) @ kernel[support] + bias
+    outputs[rows] = held_out
+    return weights, bias, outputs
+
+
+def _thinned(rows: Ints, most: int) -> Ints:
+    return rows.take(np.linspace(0, len(rows) - 1, min(most, len(rows)), dtype=int))

@@ -3,10 +3,12 @@
 Watching thus cannot disturb a sitting, and nobody's EEG is published a second time.
 """
 
+import math
 from collections import Counter
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +26,7 @@ from c3vision.presenter.messages import Timing
 from c3vision.session.scores import RANKING_FILE
 from c3vision.session.store import (
     EEG_FILE,
+    UNFINISHED,
     SessionStore,
     Stimulus,
 )
@@ -90,6 +93,7 @@ class Monitor:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._final: list[Stimulus] = []
         with closing(SessionStore.open(path)) as store:
             self.layout, self._plan = store.layout, store.properties.get("plan")
 
@@ -118,10 +122,20 @@ class Monitor:
                 note=properties.get("note", ""),
                 n_done=store.n_done,
                 n_blocks=self._plan["protocol"][kind]["blocks"] if self._plan else 0,
-                stimuli=store.stimuli(),
+                stimuli=self._stimuli(store),
                 aucs=store.aucs(),
                 timing=_timing(properties.get("runs", [])),
             )
+
+    def _stimuli(self, store: SessionStore) -> list[Stimulus]:
+        """Read again only what may have changed: the latest block, and what lacks a score."""
+        latest = max((block for block, _, _ in store.blocks()), default=math.inf)
+        fresh = store.stimuli(after=self._final[-1].serial if self._final else -1)
+        stimuli = self._final + fresh
+        self._final += takewhile(
+            lambda s: s.block < latest and s.score != UNFINISHED, fresh
+        )
+        return stimuli
 
     def recent(self, seconds: float, ending: float = 1.0) -> Floats:
         """Read the samples before a point, given as a share of the recording; none cross a gap."""

@@ -268,12 +268,13 @@ class SessionStore:
             )
         return [command for _, command in rows]
 
-    def stimuli(self) -> list[Stimulus]:
-        """List what was shown, in order."""
+    def stimuli(self, after: int = -1) -> list[Stimulus]:
+        """List what was shown, in order, with serials over ``after``."""
         discarded = {block for block, state, _ in self.blocks() if state == "discarded"}
         rows = self._database.execute(
             """SELECT * FROM stimuli WHERE coalesce(duration, sample, reason) IS NOT NULL
-            ORDER BY serial"""
+            AND serial > ? ORDER BY serial""",
+            [after],
         )
         stimuli = []
         for serial, block, item, label, model, duration, timing, sample, *kept in rows:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
-from scipy import ndimage
 
 from c3vision.collection.building import Contents
 from c3vision.collection.embedding import WIDTH
@@ -50,13 +50,11 @@ def regular_grid(grid: TokenGrid, overlap: float) -> Ints:
         for side in (scene.width, scene.height)
     )
     corners = np.column_stack([np.tile(xs, len(ys)), np.repeat(ys, len(xs))])
-    share = ndimage.uniform_filter(
-        grid.has_data.astype(np.float32),
-        PER_CHIP,
-        mode="constant",
-        origin=-PER_CHIP // 2,
+    square, edge = (PER_CHIP, PER_CHIP), cv2.BORDER_CONSTANT
+    sums = cv2.boxFilter(
+        grid.has_data.view(np.uint8), -1, square, None, (0, 0), False, edge
     )
-    counts = np.round(share[*grid.places(corners).T] * PER_CHIP**2)
+    counts = np.asarray(sums)[*grid.places(corners).T]
     return np.asarray(corners[counts >= np.clip(counts.max(), 1, _LEAST_TOKENS)])
 
 

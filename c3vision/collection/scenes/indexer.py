@@ -17,7 +17,7 @@ from c3vision.collection.scenes import Chips, tokens
 from c3vision.collection.scenes.chips import Placed, chip_contents, regular_grid
 from c3vision.collection.scenes.overviews import Piece, make_pieces
 from c3vision.collection.scenes.raster import close_rasters, open_raster
-from c3vision.collection.scenes.scene import Scene
+from c3vision.collection.scenes.scene import MOST_CHIPS, Scene
 from c3vision.collection.scenes.shapes import read_shapes
 from c3vision.collection.sources import File, Sources
 from c3vision.collection.workers import Workers
@@ -25,7 +25,6 @@ from c3vision.utils.errors import InputError
 from c3vision.utils.progress import progress_bar
 from c3vision.utils.storage import Database, as_path
 
-MOST_CHIPS = 5_000_000
 _BLOCK_SIDE = 2500
 _BLOCK_PIXELS = 12_000_000
 

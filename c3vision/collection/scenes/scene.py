@@ -16,7 +16,7 @@ from c3vision.collection.scenes.stretch import Stretch, choose_stretch
 from c3vision.utils.arrays import Bools, Pixels
 from c3vision.utils.errors import InputError
 
-MOST_PIXELS = 10**11
+MOST_PIXELS, MOST_CHIPS = 10**11, 5_000_000
 # These can only be decoded from the top, which takes too long in a large one.
 _SEQUENTIAL_DRIVERS, _QUICK_PIXELS = ("JPEG", "PNG", "WEBP", "GIF"), 4_000_000
 
@@ -58,14 +58,20 @@ class Scene:
                     f"it has over {MOST_PIXELS // 10**9} gigapixels; split it"
                 )
             place = Georeference.of(dataset)
+            chip = chips.pixels(
+                place.metres_per_pixel(width / 2, height / 2) if place else None
+            )
+            if width * height > MOST_CHIPS * chip**2:
+                raise InputError(
+                    f"it is as large as {MOST_CHIPS:,} chips; split it, or give a "
+                    "larger --chip"
+                )
             return cls(
                 name,
                 path,
                 width,
                 height,
-                chips.pixels(
-                    place.metres_per_pixel(width / 2, height / 2) if place else None
-                ),
+                chip,
                 choose_stretch(dataset, chips.bands, chips.stretch, bool(place)),
                 place,
                 dataset.block_shapes[0][1] == width,

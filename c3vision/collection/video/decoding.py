@@ -93,6 +93,8 @@ class Video:
         if not streams:
             raise InputError("it has no picture that we can decode")
         self._container, self._stream = container, streams[0]
+        if self._stream.width * self._stream.height > MOST_PIXELS:
+            raise InputError("its frames are larger than 8K; scale it down")
         self._stream.thread_type = "AUTO"
         options = {"max_pixels": str(MOST_PIXELS)}
         if rough:  # What these steps smooth away is lost in a miniature anyway.
