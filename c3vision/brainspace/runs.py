@@ -250,15 +250,16 @@ class Run:
                 for name, values in given.items()
                 if _USUAL_CONFOUNDS.fullmatch(name)
             ]
-            confounds = np.nan_to_num(
-                np.array(usual if "trans_x" in given else list(given.values()))
+            confounds = np.ma.masked_invalid(
+                usual if "trans_x" in given else list(given.values())
             )
             if confounds.shape[1] != n_volumes:
                 raise InputError(
                     f"{path} has {confounds.shape[1]} rows, and {self.path} has "
                     f"{n_volumes} volumes. Give its own confounds."
                 )
-            columns += list(unit(confounds - confounds.mean(axis=1, keepdims=True)))
+            # A gap, such as the first value of a derivative, takes the mean.
+            columns += list(unit(confounds.anom(axis=1).filled(0)))
         if 2 * len(columns) > n_volumes:
             raise InputError(
                 f"{self.path} has {n_volumes} volumes, of which {len(columns)} "

@@ -66,13 +66,17 @@ def read_cap(path: Path | None) -> tuple[tuple[str, str], ...]:
         return ()
     table = read_table(path, ["label", "name"])
     cap = tuple(zip(table.texts("label"), table.texts("name"), strict=True))
-    if not cap or any(
-        len({pair[at].casefold() for pair in cap} - {""}) < len(cap) for at in (0, 1)
-    ):
-        raise InputError(
-            f"{path} has an empty or repeated label or name. Give each electrode one "
-            "row."
-        )
+    if not cap:
+        raise InputError(f"{path} has no electrodes. Give each one a row.")
+    for column in "label", "name":
+        seen = {""}
+        for line, cell in zip(table.lines, table.texts(column), strict=True):
+            if cell.casefold() in seen:
+                raise InputError(
+                    f"{path}, line {line} has an empty or repeated {column}. Give "
+                    "each electrode one row."
+                )
+            seen.add(cell.casefold())
     return cap
 
 

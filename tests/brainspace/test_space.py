@@ -195,3 +195,13 @@ def test_landmarks_with_the_same_voxels_are_named(scanned, tmp_path, caplog):
     (tmp_path / "twice.csv").write_text("\n".join([*lines, lines[2]]))
     Run(scanned.run, Regions.from_landmarks(tmp_path / "twice.csv")).signals()
     assert "2 and 25 have the same voxels" in caplog.text
+
+
+def test_a_gap_in_a_confound_does_not_undo_it(tmp_path):
+    random = np.random.default_rng(0)
+    nuisance = random.normal(size=200)
+    np.save(tmp_path / "s.npy", random.normal(size=(200, 2)) + 3 * nuisance[:, None])
+    cells = ["csf,other", "n/a,0", *(f"{1500 + value},0" for value in nuisance[1:])]
+    (tmp_path / "c.csv").write_text("\n".join(cells))
+    signals = Run(tmp_path / "s.npy", confounds=tmp_path / "c.csv", tr=1).signals()
+    assert abs(np.corrcoef(signals.values.T)[0, 1]) < 0.2

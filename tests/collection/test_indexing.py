@@ -208,8 +208,7 @@ def test_a_phones_heic(tmp_path):
     picture, exif = Image.new("RGB", (96, 64), "red"), Image.Exif()
     picture.paste("blue", (48, 0, 96, 64))
     exif[0x0112] = 6  # Held upright.
-    picture.info["exif"] = exif.tobytes()
-    pillow_heif.from_pillow(picture).save(tmp_path / "a.heic")
+    pillow_heif.from_pillow(picture).save(tmp_path / "a.heic", exif=exif.tobytes())
     read = images.read_image(tmp_path / "a.heic", 160)
     assert read.size == (64, 96)
     np.testing.assert_allclose(read.getpixel((32, 10)), (255, 0, 0), atol=10)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from sklearn.metrics import average_precision_score, roc_auc_score
-from support import read_csv, refusal, run
+from support import clustered_collection, read_csv, refusal, run
 
 import c3vision
 from c3vision.retrieval.random_field import couple
@@ -163,4 +163,18 @@ def test_the_field_lets_a_clear_concept_help_a_related_one():
     assert (
         roc_auc_score(boat[500:], revised[500:, 0])
         > roc_auc_score(boat[500:], log_odds[500:, 0]) + 0.15
+    )
+
+
+def test_concepts_from_a_table_with_more_examples_than_an_svm_takes(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr("c3vision.retrieval.fusion._MOST_PER_CLASS", 20)
+    collection = clustered_collection(tmp_path, [100] * 4)
+    rows = (f"{item},kind {item[0]}" for item in collection.ids[::2])
+    (tmp_path / "labels.csv").write_text("\n".join(["item,concept", *rows]))
+    learnt = c3vision.learn_concepts(collection.path, tmp_path / "labels.csv")
+    assert (
+        learnt.probabilities[1::2].argmax(axis=1).tolist()
+        == np.arange(4).repeat(50).tolist()
     )
