@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from c3vision.brainspace.space import BrainSpace
+from c3vision.utils.arrays import Floats
 from c3vision.utils.errors import optional_module
 from c3vision.utils.storage import replacing
 
@@ -19,37 +20,41 @@ def draw_connections(space: BrainSpace, path: Path) -> None:
     spreads = np.zeros((len(used), len(used)))
     spreads[*pairs.T] = space.responses.std(axis=0)
     spreads += spreads.T
-    figure = Figure(
-        (11, 4.2),
-        facecolor="white",
-        layout=None if np.isfinite(space.centres).all() else "constrained",
-    )
     if np.isfinite(space.centres).all():
-        optional_module("nilearn.plotting", "brainspace").plot_connectome(
-            spreads,
-            space.centres[used],
-            node_color="#444444",
-            node_size=12,
-            edge_cmap="viridis",
-            edge_vmin=0,
-            edge_vmax=spreads.max(),
-            edge_kwargs={"linewidth": 1.5},
-            axes=figure.add_axes((0, 0, 0.96, 0.9)),
-        )
+        figure = _on_a_brain(spreads, space.centres[used])
     else:
-        axes = figure.add_subplot(xlabel="region", ylabel="region", aspect=1)
-        ends, labels = pairs.T, [space.about["names"][at] for at in used]
-        for axis in axes.xaxis, axes.yaxis:
-            axis.set_ticks(range(len(used)), labels, fontsize=min(9, 200 / len(used)))
-        axes.tick_params("x", rotation=90)
-        figure.colorbar(
-            axes.scatter(
-                ends[0], ends[1], c=space.responses.std(axis=0), marker="s", vmin=0
-            )
-        )
+        figure = _as_a_matrix(spreads, [space.about["names"][at] for at in used])
     figure.suptitle(
         f"{len(space.pairs)} selected connections, by the spread of their correlation "
         "between items"
     )
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=130)
+
+
+def _on_a_brain(spreads: Floats, centres: Floats) -> Figure:
+    figure = Figure((11, 4.2), facecolor="white")
+    optional_module("nilearn.plotting", "brainspace").plot_connectome(
+        spreads,
+        centres,
+        node_color="#444444",
+        node_size=12,
+        edge_cmap="viridis",
+        edge_vmin=0,
+        edge_vmax=spreads.max(),
+        edge_kwargs={"linewidth": 1.5},
+        axes=figure.add_axes((0, 0, 0.96, 0.9)),
+    )
+    return figure
+
+
+def _as_a_matrix(spreads: Floats, names: list[str]) -> Figure:
+    figure = Figure((8, 7), layout="constrained")
+    axes, size = figure.add_subplot(), min(10, 380 / len(names))
+    figure.colorbar(
+        axes.imshow(np.where(spreads > 0, spreads, np.nan), vmin=0), shrink=0.7
+    )
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_ticks(range(len(names)), names, fontsize=size, parse_math=False)
+    axes.tick_params("x", rotation=90)
+    return figure
