@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from c3vision.ranking.search import Search as Search
     from c3vision.retrieval.finder import Finder as Finder
     from c3vision.retrieval.fusion import learn_concepts as learn_concepts
-    from c3vision.session.offline import replay as replay
-    from c3vision.session.offline import train as train
+    from c3vision.session.replay import replay as replay
+    from c3vision.session.train import train as train
     from c3vision.utils.errors import C3VisionError as C3VisionError
 
 # Loaded on first use, so that each command and process pays only for what it needs.
@@ -44,7 +44,8 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "ranking.search": ["Ranking", "Search"],
         "retrieval.finder": ["Finder"],
         "retrieval.fusion": ["learn_concepts"],
-        "session.offline": ["replay", "train"],
+        "session.replay": ["replay"],
+        "session.train": ["train"],
         "utils.errors": ["C3VisionError"],
     },
 )

@@ -20,7 +20,7 @@ import c3vision
 from c3vision.decoding.extended import ExtendedDecoder
 from c3vision.eeg.channels import BIOSEMI64_LABELS
 from c3vision.eeg.formats import open_recording
-from c3vision.session.offline import score_onsets
+from c3vision.session.replay import score_onsets
 from c3vision.simulation.viewer import SFREQ, Viewer
 
 SECONDS = 300

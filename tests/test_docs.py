@@ -138,10 +138,14 @@ def test_the_commands_for_recorded_eeg(speller):
         for e in raw.annotations
     ]
     Path("run3.csv").write_text("\n".join(["onset,item", *rows]))
-    for words in commands(ROOT / "docs/recordings.md")[:4]:
+    for words in commands(ROOT / "docs/recordings.md")[:5]:
         assert not run_here(*words), words
     assert all(
         row["item"].startswith("boats/") for row in read_csv(Path("ranking.csv"))[:5]
+    )
+    assert Path("best.html").read_text().count("boats/") >= 5
+    assert "nothing to rank by" in run_here(
+        "export", "collection", "--ranked", 5, "--out", "a.csv"
     )
 
 

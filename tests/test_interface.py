@@ -21,6 +21,10 @@ SLIPS = {
     "has no item": lambda c: c3vision.Search(c).add_scores([[0]], [1]),
     "Scores are numbers": lambda c: c3vision.Search(c).add_scores(["0/0"], ["high"]),
     "as one string": lambda c: c3vision.Finder(c).query(["two", "words"]),
+    "A label is True": lambda c: c3vision.learn_concepts(c, {"a": {"0/0": "no"}}),
+    "A model cannot be of type HDCA": lambda c: c3vision.replay(
+        "a.bdf", c3vision.HDCA()
+    ),
     "a dict from ids": lambda c: c3vision.learn_concepts(c, {"a": ["0/0"]}),
     "Regions.from_landmarks": lambda c: Run("run.nii", "landmarks.csv"),
     "A run cannot be of type str": lambda c: BrainSpace.fit(c, "run.nii"),
@@ -45,5 +49,5 @@ def test_a_path_stands_for_its_collection(clusters):
 def test_no_name_loads_qt_psychopy_or_lsl():
     script = "import sys, c3vision.cli; from c3vision import *; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert "c3vision.session.offline" in loaded
+    assert "c3vision.session.replay" in loaded
     assert not {"PyQt6", "psychopy", "pylsl", "pyglet"} & set(loaded)

@@ -8,7 +8,7 @@ import gc
 import queue
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
@@ -16,7 +16,15 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from c3vision.acquisition.messages import Expect, Flowing, Found, Onset, Start, Stop
+from c3vision.acquisition.messages import (
+    Expect,
+    Flowing,
+    Found,
+    Onset,
+    Report,
+    Start,
+    Stop,
+)
 from c3vision.acquisition.onsets import Onsets
 from c3vision.acquisition.scoring import LiveScorer
 from c3vision.decoding.model import Model
@@ -26,7 +34,7 @@ from c3vision.eeg.events import NAMES
 from c3vision.eeg.recorder import Recorder
 from c3vision.eeg.sources import Source, open_source
 from c3vision.utils.arrays import Floats
-from c3vision.utils.processes import Pipe
+from c3vision.utils.processes import Child, Pipe
 
 _SILENCE_SECONDS = 1.5
 _SYNC_SECONDS = 0.5
@@ -49,6 +57,13 @@ def serve(pipe: Pipe) -> None:
     ):
         _Acquisition(pipe, stream, onsets, recorder, scorer).run()
     pipe.send(Stop())
+
+
+def last_reports(acquisition: Child) -> Iterator[Report]:
+    """From the session's side: stop the process, and yield what it still has to say."""
+    acquisition.send(Stop())
+    while not isinstance(report := acquisition.receive(), Stop):
+        yield report
 
 
 class _Acquisition:

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from sklearn.model_selection import GroupKFold, StratifiedKFold, cross_val_score
@@ -23,7 +23,7 @@ from c3vision.utils.archives import read_archive, write_archive
 from c3vision.utils.arrays import Floats, Ints, batches, unit
 from c3vision.utils.errors import InputError, check_choice, check_type, listing
 from c3vision.utils.progress import progress_bar
-from c3vision.utils.storage import PathLike, as_path, check_new_folder
+from c3vision.utils.storage import PathLike, as_path, check_new_folder, one_or_several
 
 FORMAT_VERSION = 1
 VISUALS = ("embedding", "sift")
@@ -78,7 +78,7 @@ class BrainSpace:
             ``embedding`` or ``sift``; by default, what the collection was indexed with.
         """
         collection = Collection.open(collection)
-        runs = list(runs) if isinstance(runs, list | tuple) else [cast(Run, runs)]
+        runs = one_or_several(runs)
         for run in runs:
             check_type("A run", run, Run, "Run(FILE, regions)")
         visual = visual or ("sift" if collection.kind == "sift" else "embedding")

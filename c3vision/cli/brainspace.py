@@ -97,7 +97,7 @@ def fit(
     ]
     space = BrainSpace.fit(Collection.open(collection), described, visual)
     space.save(out)
-    echo(f"{space.summary()}\nThe model is {out}.")
+    echo(f"{space.summary()}\nSaved the model as {out}.")
     echo(f"Connections: {listing(map(' with '.join, space.connections))}.")
     draw_connections(space, figure)
     echo(f"The figure is {figure}.")

@@ -148,7 +148,8 @@ def rank(
     check_new_file(out, overwrite, *scores or (), verdicts, prior)
     if out.suffix.lower() not in (".csv", ".txt", ""):
         raise InputError(
-            f"`rank` writes CSV. For {out.suffix}, use `c3vision export --ranked N`."
+            f"`rank` writes CSV. For {out.suffix}, use `c3vision export --scores FILE "
+            "--ranked N`."
         )
     search = load_search(opened, scores or [], verdicts, prior, method, query=query)
     write_ranking(out, search.ranking())
@@ -158,7 +159,7 @@ def rank(
     )
 
 
-def review(source: options.Reviewed) -> None:
+def review(source: options.Reviewed, scores: options.ReviewedScores = None) -> None:
     """Open the analyst's window: Y accepts, N rejects, Ctrl+Z undoes."""
     from c3vision.utils.screen import has_screen
 
@@ -169,7 +170,7 @@ def review(source: options.Reviewed) -> None:
 
     from c3vision.gui.review.window import run_review
 
-    run_review(source)
+    run_review(source, scores)
 
 
 def export(
@@ -182,6 +183,7 @@ def export(
             ".shp, .gpkg, .geojson, .kml, or .tif for the heat map.",
         ),
     ],
+    scores: options.ReviewedScores = None,
     ranked: Annotated[
         int | None,
         Option(min=1, metavar="N", help="The first N of the ranking, accepted or not."),
@@ -205,8 +207,5 @@ def export(
     """Write out the items that were accepted in a review, or the ranking."""
     from c3vision.triage.export import Request, export_review
 
-    echo(
-        export_review(
-            source, Request(out, overwrite, ranked, fill, combine, bracket, topic)
-        )
-    )
+    request = Request(out, overwrite, ranked, fill, combine, bracket, topic)
+    echo(export_review(source, request, scores))

@@ -100,6 +100,12 @@ Reviewed = Annotated[
     Path,
     Argument(metavar="SESSION|COLLECTION", help="A search's folder, or a collection."),
 ]
+ReviewedScores = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE|SESSION", help="Rank a collection by these, as from `replay`."
+    ),
+]
 Detector = Annotated[
     str,
     Option(

@@ -53,10 +53,10 @@ def train(
 ) -> None:
     """Train a model on recorded EEG."""
     from c3vision.eeg.formats import ReadOptions
-    from c3vision.session import offline
+    from c3vision.session.train import train
 
     check_new_file(out, overwrite, *recordings, *events or (), start_from)
-    model = offline.train(
+    model = train(
         recordings,
         decoder=decoder,
         target=target or (),
@@ -66,7 +66,7 @@ def train(
         options=ReadOptions(None, onset_unit, trigger_mask, stream),
     )
     model.save(out)
-    echo(f"{model.summary()}\nThe model is {out}.")
+    echo(f"{model.summary()}\nSaved the model as {out}.")
 
 
 def replay(
@@ -105,8 +105,8 @@ def replay(
     """Score recorded EEG exactly as a live sitting would, or play it out over LSL."""
     from c3vision.eeg.formats import ReadOptions
     from c3vision.eeg.playback import play
-    from c3vision.session import offline
     from c3vision.session.recorded import only_recorded, open_recorded
+    from c3vision.session.replay import replay
     from c3vision.session.scores import summarise, write_scores
 
     if lsl == (out is not None):
@@ -118,7 +118,7 @@ def replay(
         play(open_recorded(only_recorded(source), reading), speed, wait)
         return
     check_new_file(out, overwrite, source, model, events)
-    rows = offline.replay(
+    rows = replay(
         source,
         model,
         target=target or (),
@@ -128,3 +128,8 @@ def replay(
     )
     write_scores(out, rows)
     echo(f"{summarise(rows)}\nThe scores are in {out}.")
+    if not any(row.item for row in rows):
+        echo(
+            "They name no images. To rank, give --events a table with the columns "
+            "onset and item."
+        )

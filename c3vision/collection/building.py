@@ -16,8 +16,9 @@ from c3vision.collection.clustering import find_groups
 from c3vision.collection.items import Parts, shots_beside
 from c3vision.collection.neighbours import find_neighbours, normalise, similarity_graph
 from c3vision.utils.arrays import Floats
+from c3vision.utils.database import Database
 from c3vision.utils.errors import InputError
-from c3vision.utils.storage import Database, check_new_folder, replacing
+from c3vision.utils.storage import check_new_folder, replacing
 
 _LOCK = "index.lock"
 _OF_THE_ITEMS = ("prior", "stories", "lsa-terms", "lsa-shots", "lsa-stories")

@@ -16,8 +16,9 @@ from c3vision.collection.pictures import PictureIndexer
 from c3vision.collection.sources import Sources, scan
 from c3vision.collection.workers import start_workers
 from c3vision.utils.arrays import Floats
+from c3vision.utils.database import Database
 from c3vision.utils.errors import InputError, counted, listing
-from c3vision.utils.storage import Database, PathLike, as_path, as_paths
+from c3vision.utils.storage import PathLike, as_path, as_paths
 from c3vision.utils.tables import write_table
 
 if TYPE_CHECKING:

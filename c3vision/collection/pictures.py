@@ -19,9 +19,10 @@ from c3vision.collection.items import PART, WHOLE
 from c3vision.collection.sources import File, Sources
 from c3vision.collection.workers import Workers
 from c3vision.utils.arrays import batches
+from c3vision.utils.database import Database
 from c3vision.utils.errors import InputError, listing
 from c3vision.utils.progress import progress_bar
-from c3vision.utils.storage import Database, PathLike
+from c3vision.utils.storage import PathLike
 
 if TYPE_CHECKING:
     from c3vision.collection.video.classifiers import Detector

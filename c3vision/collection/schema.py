@@ -10,7 +10,7 @@ import numpy as np
 
 from c3vision.collection.video.words import TOKENIZER
 from c3vision.utils.arrays import Floats
-from c3vision.utils.storage import Database
+from c3vision.utils.database import Database
 
 FORMAT_VERSION = 1
 DATABASE = "collection.sqlite"

@@ -24,8 +24,9 @@ from c3vision.collection.schema import (
     read_details,
 )
 from c3vision.utils.arrays import Floats, Ints, Pixels
+from c3vision.utils.database import Database
 from c3vision.utils.errors import InputError, failing_as, listing
-from c3vision.utils.storage import Database, PathLike, as_path
+from c3vision.utils.storage import PathLike, as_path, one_or_several
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -60,7 +61,8 @@ class Collection:
         if not (folder / DATABASE).is_file():
             raise InputError(
                 f"{folder} is not a collection. Make one with "
-                "`c3vision index IMAGES --out COLLECTION`."
+                "`c3vision index SOURCE --out COLLECTION`, adding --chip PX for a "
+                "scene."
             )
         self.path = folder.resolve()
         with closing(self.connect()) as database, _unless_damaged(folder):
@@ -228,7 +230,7 @@ class Collection:
     def in_folders(self, folders: Iterable[str]) -> list[str]:
         """List the ids below some subfolders, each of which must hold one."""
         found: dict[str, None] = {}
-        for folder in [folders] if isinstance(folders, str) else folders:
+        for folder in one_or_several(folders):
             prefix = folder.replace("\\", "/").strip("/") + "/"
             inside = [item for item in self.ids if item.startswith(prefix)]
             if not inside:

@@ -11,7 +11,7 @@ from c3vision.decoding.extended import ExtendedDecoder
 from c3vision.decoding.hdca import SlidingDecoder, WindowDecoder
 from c3vision.decoding.hierarchy import Decoder
 from c3vision.utils.arrays import Floats
-from c3vision.utils.errors import InputError
+from c3vision.utils.errors import InputError, listing
 
 _LEAST_TIMES = 4
 
@@ -35,7 +35,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         groups : array-like, shape (n_trials,) | None
             Each trial's block. The inner folds split no block.
         """
-        data, times = _as_array(X)
+        data, times, self.ch_names_ = _as_array(X)
         self.classes_, labels = np.unique(np.asarray(y), return_inverse=True)
         if labels.shape != (len(data),) or len(self.classes_) != 2:
             raise InputError(
@@ -63,7 +63,24 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def decision_function(self, X: Any) -> Floats:
         """Score epochs: the natural log of the likelihood ratio, target to distractor."""
         check_is_fitted(self)
-        data, _ = _as_array(X)
+        data, times, ch_names = _as_array(X)
+        if ch_names and self.ch_names_:
+            if missing := [name for name in self.ch_names_ if name not in ch_names]:
+                raise InputError(
+                    f"The epochs lack the channels {listing(missing)}. Fit on the "
+                    "channels that both have."
+                )
+            data = data[:, list(map(ch_names.index, self.ch_names_))]
+            own = self.decoder_.times
+            if times is not None and (
+                len(times) != len(own)
+                or abs(times - own).max() > 0.6 * (own[1] - own[0])
+            ):
+                raise InputError(
+                    f"The epochs have {len(times)} samples from {times[0]:g} to "
+                    f"{times[-1]:g} s, and the decoder was fitted on {len(own)} from "
+                    f"{own[0]:g} to {own[-1]:g} s. Cut and resample them alike."
+                )
         if data.shape[1:] != (fitted := (self.n_channels_, len(self.decoder_.times))):
             raise InputError(
                 f"X has {data.shape[1:]} channels and times, and the decoder was "
@@ -104,6 +121,8 @@ class HDCA(_Estimator):
     ----------
     classes_ : ndarray, shape (2,)
         The distractor's label, then the target's.
+    ch_names_ : list of str | None
+        The channels of the `mne.Epochs` that it was fitted on. Later ones are matched by name.
 
     References
     ----------
@@ -144,14 +163,14 @@ class ExtendedHDCA(_Estimator):
     _decoder_class = ExtendedDecoder
 
 
-def _as_array(X: Any) -> tuple[Floats, Floats | None]:
-    """Return the data, and their times if they came as `mne.Epochs`."""
+def _as_array(X: Any) -> tuple[Floats, Floats | None, list[str] | None]:
+    """Return the data, and their times and channels if they came as `mne.Epochs`."""
     # Indexing by scikit-learn turns Epochs into a list of them.
     parts = X if isinstance(X, list) and X else [X]
-    times = None
+    times = ch_names = None
     if hasattr(parts[0], "get_data"):
-        times = parts[0].times
-        X = np.concatenate([part.get_data(picks="data") for part in parts])
+        times, ch_names = parts[0].times, _data_channels(parts[0])
+        X = np.concatenate([part.get_data(picks=ch_names) for part in parts])
     data = np.asarray(X, float)
     if data.ndim != 3 or not data.size:
         raise InputError(
@@ -161,4 +180,15 @@ def _as_array(X: Any) -> tuple[Floats, Floats | None]:
         raise InputError(
             "X holds NaN or infinite values. Drop those trials or channels."
         )
-    return data, times
+    return data, times, ch_names
+
+
+def _data_channels(epochs: Any) -> list[str]:
+    kinds = epochs.get_channel_types()
+    of_data = set(epochs.get_channel_types(only_data_chs=True))
+    names = zip(epochs.ch_names, kinds, strict=True)
+    return [
+        name
+        for name, kind in names
+        if kind in of_data and name not in epochs.info["bads"]
+    ]

@@ -3,14 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby
 
 from c3vision.utils.errors import InputError, listing
+from c3vision.utils.storage import one_or_several
 
 TARGET, NONTARGET, UNLABELLED = "target", "nontarget", "image"
 NAMES: dict[int | None, str] = {True: TARGET, False: NONTARGET, None: UNLABELLED}
+
+Names = str | int | Sequence[str | int]
 
 
 @dataclass(frozen=True)
@@ -54,15 +57,34 @@ class Classes:
     nontarget: tuple[str, ...] = (NONTARGET,)
     unlabelled: tuple[str, ...] = (UNLABELLED,)
 
+    def renamed(
+        self, target: Names, nontarget: Names, unlabelled: Names = ()
+    ) -> "Classes":
+        """Replace the names of those classes for which any are given."""
+        given = (
+            tuple(map(str, one_or_several(names)))
+            for names in (target, nontarget, unlabelled)
+        )
+        return Classes(
+            *(new or old for new, old in zip(given, astuple(self), strict=True))
+        )
+
+    def or_usual(self) -> "Classes":
+        """Let other events go by the usual names, which a table's 1 and 0 are given."""
+        return _OrUsual(self.target, self.nontarget, self.unlabelled)
+
     def labels(self, event: Event) -> list[bool | None]:
         """List the classes that an event belongs to; None stands for unlabelled."""
         spellings = frozenset().union(*map(_spellings, (event.name, *event.aliases)))
         return [label for label, keys in self._keys.items() if keys & spellings]
 
     def stimuli(
-        self, events: Sequence[Event], source: str
+        self, events: Sequence[Event], source: str, or_items: bool = False
     ) -> list[tuple[Event, bool | None]]:
-        """Pick out the stimuli, in order of onset, each with its label."""
+        """Pick out the stimuli, in order of onset, each with its label.
+
+        With ``or_items``, if no name fits, they are the events that say what was shown.
+        """
         found: list[tuple[Event, bool | None]] = []
         for _, together in groupby(sorted(events, key=_place), _place):
             labelled = [
@@ -77,6 +99,10 @@ class Classes:
                 )
             # A file may hold one stimulus twice, as a trigger and as an annotation.
             found += [(event, label) for label, event in known.items()] or labelled[:1]
+        if or_items and not found:
+            found = [
+                (event, None) for event in sorted(events, key=_place) if event.item
+            ]
         if not found:
             self.require_both(events, source)
         return found
@@ -91,7 +117,8 @@ class Classes:
             raise InputError(
                 f"{source} has no events named {listing(map(repr, absent))}. Its "
                 f"events are: {_tally(events)}. Name yours with --target and "
-                "--nontarget, or give a table with --events."
+                "--nontarget, or for `replay` with --stimulus; --events takes a "
+                "table of them."
             )
 
     @cached_property
@@ -101,6 +128,15 @@ class Classes:
             label: set().union(*map(_asked_for, given))
             for label, given in names.items()
         }
+
+
+class _OrUsual(Classes):
+    def labels(self, event: Event) -> list[bool | None]:
+        own = super().labels(event)
+        return own if own and own != [None] else _USUAL.labels(event) or own
+
+
+_USUAL = Classes()
 
 
 def _place(event: Event) -> tuple[int, str]:

@@ -32,6 +32,8 @@ class Recording:
         The samples that do not follow on from the one before.
     simulated : bool
         Whether it is known to come from our simulator.
+    table : str
+        The file that the events come from, if they are not its own.
     """
 
     layout: Layout
@@ -40,6 +42,12 @@ class Recording:
     events: Sequence[Event]
     breaks: Sequence[int] = ()
     simulated: bool = False
+    table: str = ""
+
+    @property
+    def events_source(self) -> str:
+        """What to blame for the events in a message."""
+        return self.table or self.layout.source
 
     def chunks(
         self, channels: list[int], size: int, first: int = 0

@@ -15,7 +15,7 @@ from c3vision.retrieval.concepts import Concepts
 from c3vision.retrieval.text import TextIndex, best_in_stories
 from c3vision.utils.arrays import Floats, Ints, batches, unit
 from c3vision.utils.errors import InputError, check_choice, check_type, listing
-from c3vision.utils.storage import PathLike, as_paths
+from c3vision.utils.storage import PathLike, as_paths, one_or_several
 
 COMBINATIONS = ("score", "rank")
 # Words hint at what is seen, and no more.
@@ -139,7 +139,7 @@ class Finder:
         """
         check_type("text", text, str, "the words as one string")
         pictures = as_paths(images)
-        examples = self.collection.rows([like] if isinstance(like, str) else like)
+        examples = self.collection.rows(one_or_several(like))
         found = self.text.search(text, mode) if text.strip() else None
         parts = [found.scores] if found else []
         if pictures:
@@ -164,9 +164,7 @@ class Finder:
 
     def spread(self, examples: str | Sequence[str]) -> Matches:
         """Score the other items by manifold ranking from some, with an alpha of 0.99."""
-        rows = self.collection.rows(
-            [examples] if isinstance(examples, str) else examples
-        )
+        rows = self.collection.rows(one_or_several(examples))
         values = manifold_ranking(self._solver, rows, rows[:0]).clip(0)
         values[rows] = 0
         return Matches(self.collection, values / (values.max() or 1))

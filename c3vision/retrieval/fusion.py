@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
@@ -69,6 +69,8 @@ def learn_concepts(
             Mapping,
             "a dict from ids to True or False",
         )
+        if odd := [label for label in known.values() if label not in (False, True)]:
+            raise InputError(f"A label is True or False, and not {odd[0]!r}.")
     earlier, examples = Concepts.load(collection), Examples.of(collection, labels)
     margins = svm_margins(describe_items(collection), examples)
     log_odds = fuse(margins, examples, collection)
@@ -145,9 +147,7 @@ def svm_margins(described: Mapping[str, Floats], examples: Examples) -> Floats:
                 bar.update()
             weights, biases, held_out = map(np.array, zip(*fits, strict=True))
             for batch in batches(n_items, _ITEMS_AT_ONCE):
-                similarities = np.exp(
-                    -euclidean_distances(vectors[batch], known, squared=True) / width
-                )
+                similarities = rbf_kernel(vectors[batch], known, 1 / width)
                 output[batch] = similarities @ weights.T.astype(np.float32) + biases
             output[examples.rows] = held_out.T
     return margins

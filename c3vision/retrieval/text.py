@@ -45,6 +45,11 @@ class TextIndex:
     def search(self, text: str, mode: str) -> Found:
         """Score all shots. The text is only ever words, whatever signs it holds."""
         check_choice("text search", mode, MODES)
+        if not self._collection.has_shots:
+            raise InputError(
+                f"{self._collection.path} has no videos, and so no words. Find by "
+                "--image, --like or --concept."
+            )
         if self.is_empty:
             raise InputError(
                 f"{self._collection.path} has no transcripts. Put NAME.srt or NAME.vtt "

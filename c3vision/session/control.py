@@ -17,4 +17,9 @@ def send_command(path: Path, command: str) -> None:
             raise InputError(
                 f"{path} is not running. Carry on with `c3vision resume {path}`."
             )
+        if store.properties["kind"] == "decode" and command != "stop":
+            raise InputError(
+                f"{path} follows another program's images, and can only stop. "
+                f"{command.capitalize()} in that program."
+            )
         store.send_command(command)

@@ -16,7 +16,6 @@ from c3vision.acquisition.messages import (
     Report,
     Scored,
     Start,
-    Stop,
 )
 from c3vision.decoding.model import MODEL_FILE, Model
 from c3vision.eeg.sources import SourceSpec
@@ -85,8 +84,7 @@ def decode(
                     break
         except KeyboardInterrupt:
             logger.info("Stopping.")
-        acquisition.send(Stop())
-        while not isinstance(report := acquisition.receive(), Stop):
+        for report in process.last_reports(acquisition):
             _take(report, store)
 
 

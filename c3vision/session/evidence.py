@@ -27,7 +27,7 @@ def load_search(
     query: str | None = None,
 ) -> Search:
     """Make a search from files. Each table or session in ``scores`` is one viewer."""
-    if len({_scores_table(path).resolve() for path in scores}) < len(scores):
+    if len({scores_table(path).resolve() for path in scores}) < len(scores):
         raise InputError(
             "The same scores are given twice, and would count double. Give each once."
         )
@@ -48,12 +48,6 @@ def load_search(
     )
     for path in scores:
         items, values = read_scores(path, collection)
-        if len(values) >= _MANY and 0 <= min(values) < max(values) <= 1:
-            raise InputError(
-                f"All {len(values)} scores in {path} lie between 0 and 1, as "
-                "probabilities do. Give log-likelihood ratios, log(p / (1 - p)), or "
-                "a detector's probabilities as --prior."
-            )
         search.add_scores(items, values, viewer=path)
     if verdicts:
         for item, is_target in read_verdicts(verdicts, collection).items():
@@ -72,8 +66,16 @@ def read_scores(
     path: Path, collection: Collection, allow_none: bool = False
 ) -> tuple[list[str], list[float]]:
     """Read the items and scores of a table or session, without the rows that have no score."""
-    return read_numbers(_scores_table(path), ("score",), collection, allow_none)
+    items, values = read_numbers(scores_table(path), ("score",), collection, allow_none)
+    if len(values) >= _MANY and 0 <= min(values) < max(values) <= 1:
+        raise InputError(
+            f"All {len(values)} scores in {path} lie between 0 and 1, as "
+            "probabilities do. Give log-likelihood ratios, log(p / (1 - p)), or "
+            "a detector's probabilities as --prior."
+        )
+    return items, values
 
 
-def _scores_table(path: Path) -> Path:
+def scores_table(path: Path) -> Path:
+    """Find the table that a path stands for, which may be a session's."""
     return path / SCORES_FILE if path.is_dir() else path

@@ -15,8 +15,8 @@ from c3vision.eeg.epochs import GAP
 from c3vision.eeg.sources import SourceSpec
 from c3vision.presenter.messages import Notice
 from c3vision.session.calibrate import CalibrationTask
-from c3vision.session.offline import recover_scores
 from c3vision.session.plan import Plan
+from c3vision.session.replay import recover_scores
 from c3vision.session.rig import Rig, display_delay
 from c3vision.session.search import SearchTask
 from c3vision.session.sitting import LOST, Sitting, Trial

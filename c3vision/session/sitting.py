@@ -8,7 +8,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from c3vision.acquisition.messages import Expect, Flowing, Onset, Report, Scored, Stop
+from c3vision.acquisition.messages import Expect, Flowing, Onset, Report, Scored
+from c3vision.acquisition.process import last_reports
 from c3vision.collection.store import Collection
 from c3vision.decoding.model import Model, Score
 from c3vision.lsl import Marker
@@ -126,8 +127,7 @@ class Sitting:
         self._rig.presenter.close()
         self._busy = None
         with suppress(RigError):  # A recorder that has died has been reported.
-            self._rig.acquisition.send(Stop())
-            while not isinstance(message := self._rig.acquisition.receive(), Stop):
+            for message in last_reports(self._rig.acquisition):
                 self._take(message)
 
     def _flash(

@@ -18,8 +18,9 @@ from c3vision.eeg.events import NAMES, Event
 from c3vision.eeg.recorder import read_back
 from c3vision.eeg.recording import Recording
 from c3vision.session.scores import SCORES_FILE, ScoreRow, write_scores
+from c3vision.utils.database import Database
 from c3vision.utils.errors import InputError
-from c3vision.utils.storage import Database, check_new_folder
+from c3vision.utils.storage import check_new_folder
 
 FORMAT_VERSION = 1
 DATABASE = "session.sqlite"

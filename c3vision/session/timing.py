@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from c3vision import lsl
-from c3vision.acquisition.messages import Expect, Onset, Start, Stop
+from c3vision.acquisition.messages import Expect, Onset, Start
+from c3vision.acquisition.process import last_reports
 from c3vision.eeg.epochs import EpochSettings
 from c3vision.eeg.photodiode import Delay, measure_delay
 from c3vision.eeg.recorder import read_back
@@ -41,17 +42,15 @@ def timing_run(spec: SourceSpec, display: Display, channel: str) -> Finding:
         rig.presenter.send(
             Block(markers, [np.full((1, 1, 3), 110, np.uint8)] * _N_PULSES, 110, 0.5)
         )
-        onsets, stopping = [], False
-        while True:
-            if not stopping and rig.presenter.poll():
-                rig.presenter.receive()
-                rig.acquisition.send(Stop())
-                stopping = True
-            report = rig.acquisition.receive() if rig.acquisition.poll(0.05) else None
-            if isinstance(report, Stop):
-                break
-            if isinstance(report, Onset) and report.sample is not None:
-                onsets.append(report.sample)
+        reports = []
+        while not rig.presenter.poll():
+            if rig.acquisition.poll(0.05):
+                reports.append(rig.acquisition.receive())
+        rig.presenter.receive()
+        reports += last_reports(rig.acquisition)
+        onsets = [
+            r.sample for r in reports if isinstance(r, Onset) and r.sample is not None
+        ]
         recording = read_back(header, layout)
         picks = [layout.names.index(channel)]
         light = recording.read(0, recording.n_samples, picks).ravel()

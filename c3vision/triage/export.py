@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable
 from contextlib import closing
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from html import escape
 from pathlib import Path
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 VECTOR_SUFFIXES = (".shp", ".gpkg", ".geojson", ".kml")
 HEAT_MAP_SUFFIXES = (".tif", ".tiff")
+_BY_ITEM = ("", ".html", ".htm", ".trec", ".run")
 # Larger than any video's frame or chip, which are thus saved as they are.
 _FULL_SIZE = 8192
 _PAGE = """<!doctype html>
@@ -65,12 +66,12 @@ class Request:
         return self.out.suffix.lower() in HEAT_MAP_SUFFIXES
 
 
-def export_review(reviewed: Path, request: Request) -> str:
+def export_review(reviewed: Path, request: Request, scores: Path | None = None) -> str:
     """Export from a folder that has been reviewed, and say what was done."""
     if request.ranked or request.is_heat_map:
         from c3vision.triage.review import Review
 
-        review = Review(reviewed)
+        review = Review(reviewed, scores)
         with closing(review.log):
             return export_job(review, request)()
     return _export_accepted(
@@ -83,6 +84,11 @@ def export_job(review: "Review", request: Request) -> Callable[[], str]:
     collection, out, overwrite = review.collection, request.out, request.overwrite
     if request.ranked and request.fill:
         raise InputError("Give either --ranked or --fill.")
+    if (request.ranked or request.is_heat_map) and not review.has_evidence:
+        raise InputError(
+            f"{review.path} has nothing to rank by. Give --scores, or accept an "
+            "example in `c3vision review`."
+        )
     if request.is_heat_map:
         from c3vision.triage.maps import write_heat_maps
 
@@ -104,7 +110,7 @@ def _export_accepted(
     if not record.finds:
         raise InputError(
             f"Nothing has been accepted yet. Open `c3vision review {reviewed}` and "
-            "press Y, or export the ranking with --ranked N."
+            "press Y, or export the first of the ranking with --ranked N."
         )
     if request.fill:
         entries = filled_entries(
@@ -125,8 +131,12 @@ def export(
     """Write the format that the suffix names or, with none, a folder of pictures."""
     if suffix := out.suffix.lower():
         check_new_file(out, overwrite)
+    if suffix in _BY_ITEM:  # A chip has an entry for each of its marks.
+        entries = list(
+            {entry.item: replace(entry, point=None) for entry in entries}.values()
+        )
     if not suffix:
-        _copy(collection, list(dict.fromkeys(entry.item for entry in entries)), out)
+        _copy(collection, [entry.item for entry in entries], out)
     elif suffix == ".csv":
         header = list(dict.fromkeys(name for entry in entries for name in entry.fields))
         write_table(out, header, (map(entry.fields.get, header) for entry in entries))
@@ -138,14 +148,15 @@ def export(
         text = _as_text(collection, entries, suffix, topic)
         with replacing(out) as scratch:
             scratch.write_text(text, encoding="utf-8")
-    return f"Exported {counted(len(entries), 'item')} to {out}."
+    noun = "target" if entries[0].point else "item"
+    return f"Exported {counted(len(entries), noun)} to {out}."
 
 
 def _as_text(
     collection: Collection, entries: list[Entry], suffix: str, topic: str
 ) -> str:
     if suffix in {".trec", ".run"}:
-        items = list(dict.fromkeys(entry.item for entry in entries))
+        items = [entry.item for entry in entries]
         # Spaces part the columns, and trec_eval orders by the score.
         return "".join(
             f"{quote(topic) or 1} Q0 {quote(item, '/#')} {rank} "

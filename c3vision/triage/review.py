@@ -9,8 +9,7 @@ import numpy as np
 
 from c3vision.ranking.search import Search
 from c3vision.retrieval.finder import Finder, Matches
-from c3vision.session.evidence import load_search, read_scores
-from c3vision.session.scores import SCORES_FILE
+from c3vision.session.evidence import load_search, read_scores, scores_table
 from c3vision.triage.origin import open_reviewed
 from c3vision.triage.places import without_revisits
 from c3vision.triage.verdicts import VerdictLog
@@ -33,8 +32,9 @@ class Ranked:
 
 @dataclass(frozen=True)
 class Explanation:
-    """An item's own scores, and its most similar items with evidence, strongest first."""
+    """What is known of an item, and its most similar items with evidence, strongest first."""
 
+    confidence: float | None
     scores: list[float]
     neighbours: list[tuple[str, float]]
 
@@ -49,6 +49,8 @@ class Review:
     ----------
     path : Path
         A search's folder, or a collection's.
+    scores : Path | None
+        A table of scores or a session, in place of any in that folder.
 
     Attributes
     ----------
@@ -60,11 +62,14 @@ class Review:
         One of `MODES`.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, scores: Path | None = None) -> None:
         self.path, self.mode = path, MODES[0]
         self._origin = open_reviewed(path)
         self.collection = self._origin.collection
         self.finder = Finder(self.collection)
+        self._table = scores_table(scores or path)
+        if scores:
+            read_scores(scores, self.collection)
         self._searches = {"both": self._search("both")}
         self.log = VerdictLog(path)
         self._scores: tuple[list[str], list[float]] = [], []
@@ -81,16 +86,18 @@ class Review:
         return bool(self._scores[0])
 
     @property
-    def has_prior(self) -> bool:
-        """Whether a detector has ordered the items."""
-        return (
-            bool(self._origin.prior or self._origin.query)
-            or self.collection.prior is not None
+    def has_evidence(self) -> bool:
+        """Whether there is anything to rank by: EEG, a verdict, a detector or a query."""
+        origin = self._origin
+        began_with = origin.verdicts or origin.prior or origin.query
+        has_prior = self.collection.prior is not None
+        return bool(
+            self.has_scores or self.log.record.verdicts or began_with or has_prior
         )
 
     def refresh(self) -> bool:
         """Take in new scores of a running search and other windows' verdicts; tell if any came."""
-        changed, table = self.log.refresh(), self.path / SCORES_FILE
+        changed, table = self.log.refresh(), self._table
         if table.exists() and (time := table.stat().st_mtime_ns) != self._scores_time:
             self._scores_time, changed = time, True
             self._scores = read_scores(table, self.collection, allow_none=True)
@@ -207,7 +214,9 @@ class Review:
             for at in np.argsort(-likeness)[:_N_NEIGHBOURS]
             if likeness[at] > 0
         ]
+        prior = self.collection.prior
         return Explanation(
+            None if prior is None else float(prior[self._row_of[item]]),
             [
                 score
                 for shown, score in zip(*self._scores, strict=True)

@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from c3vision.utils.storage import Database
+from c3vision.utils.database import Database
 
 FORMAT_VERSION = 1
 DATABASE = "verdicts.sqlite"

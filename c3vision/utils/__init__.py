@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of EEG or images."""
+"""Plumbing: errors, files, tables, threads and processes."""

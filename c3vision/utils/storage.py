@@ -1,20 +1,14 @@
-"""Writing results without losing earlier ones."""
+"""Taking paths, and writing results without losing earlier ones."""
 
-import json
 import os
-import sqlite3
-import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from c3vision.utils.errors import InputError, check_type
 
 PathLike = str | os.PathLike[str]
-_PROPERTIES = (
-    "CREATE TABLE properties (name TEXT PRIMARY KEY, value TEXT, checksum INTEGER);"
-)
 _STORED_SUFFIXES = {
     ".sqlite",
     ".sqlite-wal",
@@ -35,10 +29,18 @@ def as_path(given: PathLike) -> Path:
     return Path(given)
 
 
+def one_or_several(given: Any) -> list[Any]:
+    """List an argument that may be one thing, such as a string, or several."""
+    return (
+        list(given)
+        if isinstance(given, Iterable) and not isinstance(given, str)
+        else [given]
+    )
+
+
 def as_paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
     """Take one path or several."""
-    is_several = isinstance(given, Iterable) and not isinstance(given, str)
-    return [as_path(one) for one in cast(Any, given if is_several else [given])]
+    return list(map(as_path, one_or_several(given)))
 
 
 def check_file(path: Path) -> None:
@@ -51,6 +53,10 @@ def check_new_file(path: Path, overwrite: bool, *inputs: Path | None) -> None:
     """Refuse, before any long work, an output that would replace something."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give --out the name of a file.")
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(
+            f"c3vision writes no {path.suffix}. Give --out a name that ends in .csv."
+        )
     beside_a_store = any(
         path.with_name(f"{name}.sqlite").exists() for name in ("session", "collection")
     )
@@ -95,60 +101,3 @@ def check_format(path: Path, found: int, supported: int) -> None:
             f"{path} has format version {found}, and this c3vision reads up to "
             f"{supported}. Upgrade c3vision."
         )
-
-
-class Database(sqlite3.Connection):
-    """An SQLite file with a format version and a table of JSON properties."""
-
-    @classmethod
-    def open_or_create(
-        cls, path: Path, version: int, schema: str, **properties: Any
-    ) -> "Database":
-        """Open the file, first making its tables and properties if no one has yet."""
-        if path.exists() and path.stat().st_size:
-            return cls.open(path, version)
-        with closing(cls(path, timeout=30)) as database, database:
-            database.execute("BEGIN IMMEDIATE")
-            if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
-                tables = _PROPERTIES + schema
-                for statement in [
-                    *tables.split(";"),
-                    f"PRAGMA user_version = {version}",
-                ]:
-                    database.execute(statement)
-                database.set_properties(**properties)
-        return cls.open(path, version)
-
-    @classmethod
-    def open(cls, path: Path, version: int) -> "Database":
-        """Open a file of at most the given format version."""
-        database = cls(path, timeout=30)
-        try:
-            (found,) = database.execute("PRAGMA user_version").fetchone()
-            check_format(path.parent, found, version)
-            database.properties()
-        except (sqlite3.DatabaseError, ValueError, TypeError) as error:
-            database.close()
-            if isinstance(error, InputError):
-                raise
-            raise InputError(
-                f"{path} is damaged ({error}). Restore it from a copy."
-            ) from error
-        return database
-
-    def properties(self) -> dict[str, Any]:
-        """Read all properties."""
-        rows = self.execute("SELECT name, value, checksum FROM properties").fetchall()
-        if any(_checksum(name, value) != checksum for name, value, checksum in rows):
-            raise sqlite3.DatabaseError("a checksum fails")
-        return {name: json.loads(value) for name, value, _ in rows}
-
-    def set_properties(self, **values: Any) -> None:
-        """Write properties, as part of the caller's transaction."""
-        texts = {name: json.dumps(value) for name, value in values.items()}
-        rows = [(name, text, _checksum(name, text)) for name, text in texts.items()]
-        self.executemany("REPLACE INTO properties VALUES (?, ?, ?)", rows)
-
-
-def _checksum(name: str, value: str) -> int:
-    return zlib.crc32(f"{name}={value}".encode())

@@ -13,6 +13,7 @@ from support import refusal, run
 
 import c3vision
 from c3vision.collection.scenes import indexer
+from c3vision.collection.scenes.scene import Scene
 from c3vision.collection.scenes.shapes import read_shapes
 
 
@@ -379,3 +380,21 @@ def test_architecture_a_sorts_only_the_candidates_by_their_scores(harbour):
     )
     search.add_scores([a, b, c, other], [-1, 0.5, 2, 9])
     assert search.ranking().ids[:3] == [c, b, a]
+
+
+def test_shapes_that_do_not_say_how_they_are_counted(tmp_path):
+    """One box in pixels would span the scene as degrees, and GeoJSON may hold metres."""
+    write_raster(tmp_path / "a.tif", draw_scene(400, 400)[0], **TOWER)
+    scenes = {"a.tif": Scene.inspect("a.tif", tmp_path / "a.tif", c3vision.Chips(80))}
+    boxes = ["xmin,ymin,xmax,ymax", "1,40,5,55", "200,200,220,220", "300,200,320,220"]
+    (tmp_path / "a.csv").write_text("\n".join(boxes))
+    assert read_shapes(tmp_path / "a.csv", scenes)["a.tif"].geometries[0].bounds == (
+        1,
+        40,
+        5,
+        55,
+    )
+    point = {"type": "Point", "coordinates": TOWER["transform"] @ (30, 70)}
+    (tmp_path / "a.geojson").write_text(json.dumps(point))
+    (found,) = read_shapes(tmp_path / "a.geojson", scenes)["a.tif"].geometries
+    assert (found.x, found.y) == pytest.approx((30, 70))

@@ -165,3 +165,18 @@ def test_no_fold_trains_on_a_neighbour_of_its_test_trials(groups):
         near = np.convolve(test, np.ones(21), "same") > 0
         by_block = groups is not None and not set(groups[train]) & set(groups[test])
         assert by_block or not (train & near).any()
+
+
+def test_epochs_are_matched_by_channel_names_and_times():
+    X, y, _ = planted_epochs()
+    info = mne.create_info([f"E{at}" for at in range(X.shape[1])], 40, "eeg")
+    epochs = mne.EpochsArray(X, info, verbose="error")
+    fitted = c3vision.HDCA().fit(epochs, y)
+    turned = epochs.copy().reorder_channels(info.ch_names[::-1])
+    np.testing.assert_allclose(
+        fitted.decision_function(turned), fitted.decision_function(X)
+    )
+    with pytest.raises(c3vision.C3VisionError, match="lack the channels E3"):
+        fitted.predict(epochs.copy().drop_channels("E3"))
+    with pytest.raises(c3vision.C3VisionError, match="resample them alike"):
+        fitted.predict(epochs.copy().shift_time(-0.2))

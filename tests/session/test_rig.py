@@ -303,6 +303,7 @@ def test_the_psychopy_example(small_model, chips, tmp_path, xvfb):
             ),
             10,
         )
+        assert "can only stop" in refusal("control", tmp_path / "s", "pause")
         run("control", tmp_path / "s", "stop")
     assert decoder.returncode == 0
     assert [row["item"] for row in read_csv(tmp_path / "s/scores.csv")] == [

@@ -13,8 +13,8 @@ from c3vision.collection.scenes.scene import Scene
 from c3vision.collection.scenes.tokens import PER_CHIP, TokenGrid
 from c3vision.collection.schema import Rows
 from c3vision.utils.arrays import Floats, Ints
+from c3vision.utils.database import Database
 from c3vision.utils.progress import progress_bar
-from c3vision.utils.storage import Database
 
 _N_FEATURES = 192
 # Whitening brings out small objects against the kind of ground, which varies far more.

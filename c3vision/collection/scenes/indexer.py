@@ -21,9 +21,10 @@ from c3vision.collection.scenes.scene import MOST_CHIPS, Scene
 from c3vision.collection.scenes.shapes import read_shapes
 from c3vision.collection.sources import File, Sources
 from c3vision.collection.workers import Workers
+from c3vision.utils.database import Database
 from c3vision.utils.errors import InputError
 from c3vision.utils.progress import progress_bar
-from c3vision.utils.storage import Database, as_path
+from c3vision.utils.storage import as_path
 
 _BLOCK_SIDE = 2500
 _BLOCK_PIXELS = 12_000_000

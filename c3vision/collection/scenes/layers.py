@@ -138,9 +138,8 @@ def _to_layer(path: Path, meta: dict[str, Any], blobs: Any, values: list[Any]) -
 
 
 def _read_table(path: Path) -> Layer:
-    table = read_table(
-        path, [tuple(dict.fromkeys(names[0] for names, _ in _COLUMNS[::-1]))]
-    )
+    pairs = [names[:2] for names, _ in reversed(_COLUMNS)]
+    table = read_table(path, list(zip(*pairs, strict=True)))
     coordinates, crs = _coordinates(table)
     geometries = shapely.points(coordinates[:, :2])
     if coordinates.shape[1] == 4:

@@ -10,8 +10,8 @@ import numpy as np
 from c3vision.collection.items import Box
 from c3vision.collection.scenes.scene import Scene
 from c3vision.utils.arrays import Pixels
+from c3vision.utils.database import Database
 from c3vision.utils.errors import InputError
-from c3vision.utils.storage import Database
 
 LEVELS = (4, 16, 64)
 _PIECE = 640

@@ -62,8 +62,8 @@ def read_shapes(
         x, y = shapely.get_coordinates(layer.geometries[0])[0]
         raise InputError(
             f"Nothing in {path} lies within a scene; it starts at {x:g}, {y:g}. Check "
-            "that longitude comes before latitude, and that a scene with no "
-            "georeference is given pixels."
+            "its coordinate system, that longitude comes before latitude, and that a "
+            "scene with no georeference is given pixels."
         )
     if not (areas or placed.all()):
         logger.warning(
@@ -120,6 +120,11 @@ def _in_pixels(path: Path, geometries: NDArray[Any], crs: str, scene: Scene) -> 
     if scene.place and crs != PIXELS:
         own = scene.place.crs
         systems = {SCENES_OWN: [own], EITHER: [own, WGS84]}.get(crs, [crs])
+        if (
+            path.suffix.lower() in GEOJSON
+            and abs(shapely.bounds(geometries)).max() > 360
+        ):
+            systems.append(own)
         # Straight edges on a map need not be straight in the scene.
         edges = shapely.segmentize(
             geometries, np.maximum(shapely.length(geometries) / 64, 1e-9)
@@ -132,12 +137,19 @@ def _in_pixels(path: Path, geometries: NDArray[Any], crs: str, scene: Scene) -> 
         readings.insert(
             0, np.full(len(geometries), None) if on_scene is None else on_scene
         )
-    fitting = [one for one in readings if _inside(one, scene).any()]
+    counts = [_inside(one, scene).sum() for one in readings]
+    # Of many boxes in pixels, one may well span the scene when it is read as degrees.
+    fitting = [
+        one
+        for one, count in zip(readings, counts, strict=True)
+        if 2 * count > max(counts)
+    ]
     is_crowded = _is_crowded(shapely.get_coordinates(geometries))
     if len(fitting) > 1 and not is_crowded:
         raise InputError(
             f"The coordinates in {path} fit {scene.id} both as pixels and on its map. "
-            "Name the columns column and row, or longitude and latitude."
+            "Name the columns column and row, or longitude and latitude; for boxes, "
+            "x, y, width and height, or west, south, east and north."
         )
     chosen = (fitting or readings)[0]
     claims_a_map = crs in (WGS84, SCENES_OWN) and path.suffix.lower() not in GEOJSON

@@ -13,7 +13,7 @@ from c3vision.collection.embedding import WIDTH, Embedder
 from c3vision.collection.scenes.overviews import resize
 from c3vision.collection.scenes.scene import Scene
 from c3vision.utils.arrays import Bools, Floats, Ints, Pixels
-from c3vision.utils.storage import Database
+from c3vision.utils.database import Database
 
 #: Tokens along a chip's side, and along that of the tile that the network takes at once.
 PER_CHIP, PER_TILE = 8, 14

@@ -12,9 +12,9 @@ from c3vision.collection.schema import read_details
 from c3vision.collection.sources import File, Sources
 from c3vision.collection.video import stories, transcripts
 from c3vision.utils.arrays import Floats
+from c3vision.utils.database import Database
 from c3vision.utils.errors import InputError
 from c3vision.utils.progress import progress_bar
-from c3vision.utils.storage import Database
 
 logger = logging.getLogger(__name__)
 

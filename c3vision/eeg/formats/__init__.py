@@ -76,6 +76,5 @@ def with_events(
     """Replace a recording's events by those of a table, if there is one."""
     if table is None:
         return recording
-    return replace(
-        recording, events=read_event_table(table, recording, options.onset_unit)
-    )
+    events = read_event_table(table, recording, options.onset_unit)
+    return replace(recording, events=events, table=str(table))

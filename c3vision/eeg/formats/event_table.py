@@ -29,7 +29,10 @@ _NAME_COLUMNS = (
     "trial_type", "event", "event_type", "label", "condition", "class", "type", "description",
     "name", "marker", "value", "code", "trigger",
 )  # fmt: skip
-_ITEM_COLUMNS = ("item", "stim_file", "image", "stimulus", "stim", "filename", "file")
+_ITEM_COLUMNS = (
+    "item", "stim_file", "image", "image_name", "image_file", "picture", "photo", "stimulus",
+    "stim", "filename", "file_name", "file",
+)  # fmt: skip
 _MOST_LEVELS = 50
 _LEAST_TO_COMPARE, _JITTER = 20, 0.02
 

@@ -1,6 +1,7 @@
 """The review window's dialogs."""
 
 from collections.abc import Callable
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -46,9 +47,13 @@ def ask_export(parent: QWidget, review: Review) -> Callable[[], str] | None:
     suffix, extent = kinds[kind]
     out = Path(name if Path(name).suffix else name + suffix)
     # The dialog has asked before replacing the very name that was typed, and no other.
-    return export_job(
-        review, Request(out, out == Path(name) and out.exists(), **extent)
-    )
+    if out != Path(name) and out.exists():
+        answer = QMessageBox.question(
+            parent, "Export", f"<p>Replace {escape(out.name)}?</p>"
+        )
+        if answer != QMessageBox.StandardButton.Yes:
+            return None
+    return export_job(review, Request(out, out.exists(), **extent))
 
 
 def list_keys(parent: QWidget, keys: dict[str, str]) -> None:

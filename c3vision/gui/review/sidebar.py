@@ -112,11 +112,11 @@ class Sidebar(QWidget):
             if found.scores
             else "It has no EEG score of its own."
         )
-        others = (
-            "The most similar items with a score or a verdict:"
-            if found.neighbours
-            else "Nothing like it has a score or a verdict yet. Accept an example with Y."
-        )
+        if found.confidence is not None:
+            own = f"The detector's confidence is {found.confidence:.2f}. {own}"
+        others = "The most similar items with a score or a verdict:"
+        if not found.neighbours:
+            others = "Nothing like it has a score or a verdict yet."
         self.why.setText(f"{own} {others}")
         self.neighbours.clear()
         for other, score in found.neighbours:

@@ -73,7 +73,7 @@ class ReviewWindow(QMainWindow):
         self._connect()
         self._set_theme(QApplication.palette().window().color().lightness() < 128)
         self.grid.select(review.next_undecided() or 0)
-        if not (review.has_scores or review.has_prior or review.log.record.verdicts):
+        if not review.has_evidence:
             self.messages.showMessage(
                 "There is no EEG here. Accept an example with Y and press R, or drop "
                 "a picture."
@@ -208,7 +208,7 @@ class ReviewWindow(QMainWindow):
         self.counts.setText(
             f"{self.grid.current + 1:,} of {len(review.order):,}   ·   {found[-1]} "
             f"accepted of {len(found) - 1} reviewed   ·   about {remaining:.0f} "
-            "targets remain"
+            "more look likely"
         )
 
     def _decide(self, accepted: bool) -> None:
@@ -397,9 +397,9 @@ class ReviewWindow(QMainWindow):
         self._guarded(partial(self.review.log.see, self._looked_at))
 
 
-def run_review(path: Path) -> None:
+def run_review(path: Path, scores: Path | None = None) -> None:
     """Show the window until it is closed."""
-    review = Review(path)
+    review = Review(path, scores)
     application = QApplication([])
     application.setStyle("Fusion")
     window = ReviewWindow(review)

@@ -1,6 +1,7 @@
 """Training and replay on real speller EEG."""
 
 import subprocess
+from dataclasses import replace
 
 import mne
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 from support import column, command, read_csv, refusal, run, started
 
 import c3vision
+from c3vision.eeg.events import Classes
 from c3vision.utils.tables import write_table
 
 
@@ -107,6 +109,25 @@ def test_the_table_of_another_run_is_noticed(runs, model, tmp_path):
     assert "may be chance" in replayed(
         notes.onset, random.permutation(notes.description)
     )
+
+
+def test_a_tables_rows_count_whatever_names_the_model_knows(runs, model, tmp_path):
+    other = replace(c3vision.Model.load(model), classes=Classes(("202",), ("7",)))
+    (table := tmp_path / "e.csv").write_text(
+        "onset,Picture,Target\n3,a.jpg,TRUE\n4,b.jpg,\n5,c.jpg,FALSE"
+    )
+    rows = c3vision.replay(runs[5], other, events=table)
+    assert [(row.item, row.label) for row in rows] == [
+        ("a.jpg", 1),
+        ("b.jpg", None),
+        ("c.jpg", 0),
+    ]
+    table.write_text("onset,item,condition\n3,a.jpg,upright\n4,,key press")
+    assert [row.item for row in c3vision.replay(runs[5], other, events=table)] == [
+        "a.jpg"
+    ]
+    with pytest.raises(c3vision.C3VisionError, match=r"e\.csv has no events named"):
+        c3vision.train(runs[5], options=c3vision.ReadOptions(table))
 
 
 def test_a_model_remembers_its_event_names(data, tmp_path):
