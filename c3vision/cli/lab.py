@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, echo
 
 from c3vision.cli import options
-from c3vision.utils.errors import RigError
+from c3vision.utils.errors import InputError, RigError
 from c3vision.utils.storage import check_new_file
 
 
@@ -61,6 +61,7 @@ def control(
     from c3vision.session.control import send_command
 
     send_command(session, command)
+    echo(f"Asked {session} to {command}.")
 
 
 def doctor(
@@ -106,6 +107,10 @@ def report(
 
     if out:
         check_new_file(out, overwrite)
+        if out.suffix.lower() not in (".html", ".htm"):
+            raise InputError(
+                "A report is a web page. Give --out a name that ends in .html."
+            )
     write_report(session, out := out or session / "report.html")
     echo(f"The report is {out}.")
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, echo
+from typer import Argument, BadParameter, Option, echo
 
 from c3vision import defaults
 from c3vision.cli import options
@@ -65,7 +65,8 @@ def calibrate(
     unit: options.Unit = None,
     cap: options.Cap = None,
     simulate: Annotated[
-        bool, Option("--simulate", help="Use a simulated viewer and amplifier.")
+        bool,
+        Option("--simulate", help="Use a simulated viewer who looks for --target."),
     ] = False,
     difficulty: options.Difficulty = defaults.DIFFICULTY,
     headless: options.Headless = False,
@@ -92,6 +93,13 @@ def calibrate(
     echo(live.run(plan, out))
 
 
+def _subfolders(values: list[str] | None) -> list[str] | None:
+    # It is a mere flag of `calibrate`, and so is easily given bare.
+    if any(value.startswith("--") for value in values or []):
+        raise BadParameter("Name the subfolder that the simulated viewer looks for.")
+    return values
+
+
 def search(
     collection: options.CollectionPath,
     model: options.ModelPath,
@@ -114,7 +122,11 @@ def search(
     cap: options.Cap = None,
     simulate: Annotated[
         list[str] | None,
-        Option(metavar="SUBFOLDER", help="Use a simulated viewer who looks for these."),
+        Option(
+            metavar="SUBFOLDER",
+            callback=_subfolders,
+            help="Use a simulated viewer who looks for these.",
+        ),
     ] = None,
     difficulty: options.Difficulty = defaults.DIFFICULTY,
     headless: options.Headless = False,

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from c3vision.utils.errors import InputError
+from c3vision.utils.storage import check_file
 
 MAX_PIXELS = 256_000_000
 THUMBNAIL_SIZE = 160
@@ -59,6 +60,9 @@ def read_image(path: Path, size: int) -> Image.Image:
 
 def read_example(path: Path, size: int) -> Image.Image:
     """Read a picture that a user has given as an example, naming it if that fails."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give a picture in it.")
+    check_file(path)
     try:
         return read_image(path, size)
     except InputError as error:

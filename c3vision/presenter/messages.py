@@ -87,6 +87,13 @@ class Interrupt:
 
 
 @dataclass(frozen=True)
+class Waiting:
+    """Sent before a reply, as the screen begins and ceases to wait for the viewer's Space."""
+
+    waiting: bool
+
+
+@dataclass(frozen=True)
 class Done:
     """The reply to a notice or block.
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from c3vision import lsl
 from c3vision.presenter.frames import FrameClock, NoScreen, Screen, measure_timing
-from c3vision.presenter.messages import Block, Display, Done, Interrupt, Notice
+from c3vision.presenter.messages import Block, Display, Done, Interrupt, Notice, Waiting
 from c3vision.presenter.triggers import open_port
 from c3vision.utils.errors import RigError
 from c3vision.utils.processes import Pipe
@@ -162,8 +162,10 @@ class Stage:
     def _wait_for_space(self) -> bool:
         """Wait for a new press of Space or an interrupt, and tell whether it was Space."""
         self._space = False
+        self._pipe.send(Waiting(True))
         while not (self._space or self._interrupted):
             self._frame()
+        self._pipe.send(Waiting(False))
         pressed, self._space = self._space, False
         return pressed
 

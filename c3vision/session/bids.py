@@ -95,8 +95,10 @@ def export_bids(
         description = "Images in rapid serial visual presentation."
         if properties["simulated"]:
             description += " The EEG is simulated."
-        if any(run["headless"] for run in properties.get("runs", [])):
-            description += " It was a rehearsal, in which no image was shown."
+        headless = [run["headless"] for run in properties.get("runs", [])]
+        if any(headless):
+            shown = "no" if all(headless) else "not every"
+            description += f" It was a rehearsal, in which {shown} image was shown."
         mne_bids.update_sidecar_json(
             path.copy().update(extension=".json"),
             {

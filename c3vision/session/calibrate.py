@@ -164,7 +164,7 @@ class CalibrationTask:
     def _verdict(self, store: SessionStore, validation: Validation) -> str:
         if not self._limits.stop_early:
             return ""
-        history = [auc for _, auc in store.aucs()]
+        history = list(filter(np.isfinite, store.aucs()))
         return early_verdict(history, validation, self._limits.good_auc)
 
 

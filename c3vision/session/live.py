@@ -81,7 +81,8 @@ def resume(session: Path, *, headless: bool = False, stream: str | None = None) 
             )
         )
         if task.catch_up(store):
-            return task.conclude(store)
+            store.set_properties(note=(outcome := task.conclude(store)), finished=True)
+            return outcome
         was_seen = not all(run["headless"] for run in store.properties.get("runs", []))
         if headless and was_seen and not store.properties["simulated"]:
             raise InputError(
@@ -152,7 +153,7 @@ def _sit(task: Task, store: SessionStore, rig: Rig) -> str:
         *earlier.get("runs", []),
         asdict(rig.timing) | {"headless": rig.display.headless},
     ]
-    store.set_properties(runs=runs, delay=delay)
+    store.set_properties(runs=runs, delay=delay, needs_space=False, finished=False)
     logger.info(
         "%s. %s%s.",
         layout.summary(rig.found.simulated),
@@ -192,7 +193,7 @@ def _sit(task: Task, store: SessionStore, rig: Rig) -> str:
     outcome = task.conclude(store)
     if rig.display.headless and not rig.found.simulated:
         outcome = f"Nothing was shown (--headless), so this says nothing of the images. {outcome}"
-    store.set_properties(note=outcome)
+    store.set_properties(note=outcome, finished=not sitting.stopped)
     return outcome
 
 

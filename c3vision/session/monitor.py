@@ -46,12 +46,15 @@ class Progress:
 
     kind: str
     running: bool
+    #: What it waits for, or how it ended.
+    state: str
+    has_lost_eeg: bool
     simulated: bool
     note: str
     n_done: int
     n_blocks: int
     stimuli: list[Stimulus]
-    aucs: list[tuple[int, float]]
+    aucs: list[float]
     timing: str
 
     def lines(self) -> list[str]:
@@ -64,7 +67,7 @@ class Progress:
             if self.simulated
             else self.kind.capitalize()
         )
-        state += ": running" if self.running else ": not running"
+        state += f": {self.state}"
         if self.n_blocks:
             state += f", {self.n_done} of at most {self.n_blocks} blocks done"
         lines = [
@@ -77,8 +80,8 @@ class Progress:
                 f"{self.timing}. Images hit by dropped frames: {faults['late']} late, "
                 f"{faults['short']} short."
             )
-        if self.aucs:
-            lines.append(f"Cross-validated AUC so far: {self.aucs[-1][1]:.3f}.")
+        if self.aucs and math.isfinite(self.aucs[-1]) and self.state != "finished":
+            lines.append(f"Cross-validated AUC so far: {self.aucs[-1]:.3f}.")
         return lines
 
 
@@ -114,10 +117,12 @@ class Monitor:
         """Read the record."""
         with closing(SessionStore.open(self.path)) as store:
             properties = store.properties
-            kind = properties["kind"]
+            kind, running = properties["kind"], store.running
             return Progress(
                 kind=kind,
-                running=store.running,
+                running=running,
+                state=_state(properties, running),
+                has_lost_eeg=running and not properties.get("flowing", True),
                 simulated=properties["simulated"],
                 note=properties.get("note", ""),
                 n_done=store.n_done,
@@ -176,7 +181,7 @@ class Monitor:
         """Put all that the console shows in words."""
         progress, (electrodes, flags) = self.progress(), self.electrodes()
         lines = progress.lines()
-        if electrodes:
+        if electrodes and not progress.has_lost_eeg:
             states = "".join(f" {flag}." for flag in flags)
             lines.append(
                 f"In the latest EEG, {summarise_electrodes(electrodes)}{states}"
@@ -188,6 +193,20 @@ class Monitor:
         return [*lines, progress.note] if progress.note else lines
 
 
+def _state(properties: dict[str, Any], running: bool) -> str:
+    if running and not properties.get("flowing", True):
+        return "waiting for EEG"
+    if running:
+        return (
+            "waiting for the viewer to press Space"
+            if properties.get("needs_space")
+            else "running"
+        )
+    if properties.get("finished") or "plan" not in properties:
+        return "finished"
+    return "stopped (`c3vision resume` carries on)"
+
+
 def _timing(runs: list[dict[str, Any]]) -> str:
     if not runs:
         return ""
@@ -196,8 +215,9 @@ def _timing(runs: list[dict[str, Any]]) -> str:
     text = Timing(
         worst["refresh_rate"], worst["vsync"], worst["frames_per_image"]
     ).summary()
-    return (
-        f"{text}, and nothing was shown"
-        if any(run["headless"] for run in runs)
-        else text
-    )
+    headless = [run["headless"] for run in runs]
+    if any(headless):
+        text += (
+            ", and nothing was shown" if all(headless) else ", and a part was not shown"
+        )
+    return text

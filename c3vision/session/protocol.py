@@ -112,6 +112,12 @@ class Protocol(_Section):
         """Read a TOML file. What it leaves out, or all with no file, is standard."""
         if path is None:
             return cls()
+        if not path.is_file():
+            raise InputError(
+                f"There is no protocol {path}. Copy one from the folder calibration "
+                "in c3vision's source, or write only what differs, such as the two "
+                "lines [calibration] and blocks = 5."
+            )
         try:
             return cls.model_validate(tomllib.loads(read_text(path)))
         except tomllib.TOMLDecodeError as error:

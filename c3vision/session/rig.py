@@ -14,7 +14,7 @@ from c3vision.acquisition.messages import Found, OwnMarkers
 from c3vision.acquisition.triggers import trigger_channel
 from c3vision.eeg.sources import SourceSpec
 from c3vision.presenter import stage
-from c3vision.presenter.messages import Display, Timing
+from c3vision.presenter.messages import Display, Done, Timing
 from c3vision.simulation import amplifier
 from c3vision.utils.errors import RigError
 from c3vision.utils.processes import Child
@@ -73,6 +73,19 @@ class Rig:
         self.timing: Timing = self.presenter.receive()
         if self.simulator:
             self.simulator.receive()
+
+    def wait_for_presenter(
+        self,
+        meanwhile: Callable[[], None],
+        on_waiting: Callable[[bool], None] = lambda _: None,
+    ) -> Done:
+        """Call ``meanwhile`` again and again, until the presenter has done what it was sent."""
+        while True:
+            while not self.presenter.poll():
+                meanwhile()
+            if isinstance(message := self.presenter.receive(), Done):
+                return message
+            on_waiting(message.waiting)
 
     def markers(self, delay: float) -> OwnMarkers:
         """Tell acquisition how to find this presenter's onsets."""

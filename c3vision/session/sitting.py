@@ -13,7 +13,7 @@ from c3vision.acquisition.process import last_reports
 from c3vision.collection.store import Collection
 from c3vision.decoding.model import Model, Score
 from c3vision.lsl import Marker
-from c3vision.presenter.messages import Block, Done, Interrupt, Notice
+from c3vision.presenter.messages import Block, Interrupt, Notice
 from c3vision.presenter.pictures import prepare
 from c3vision.session.protocol import Presentation
 from c3vision.session.rig import Rig
@@ -85,9 +85,9 @@ class Sitting:
         """Wait until the presenter has done, and return the durations of its images."""
         if not self._busy:
             return []
-        while not self._rig.presenter.poll():
-            self._listen()
-        done: Done = self._rig.presenter.receive()
+        done = self._rig.wait_for_presenter(
+            self._listen, lambda waiting: self.store.set_properties(needs_space=waiting)
+        )
         self._busy = None
         self.stopped |= done.stopped
         return done.durations
@@ -237,6 +237,7 @@ class Sitting:
                 elif self._flowing is not None:
                     self.say("The EEG is back.")
                 self._flowing = flowing
+                self.store.set_properties(flowing=flowing)
             case Onset():
                 self.store.set_sample(message.serial, message.sample)
                 self._n_missed_triggers += message.trigger_missed

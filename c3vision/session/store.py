@@ -1,6 +1,7 @@
 """A session as it lies on disk. docs/formats.md describes the files."""
 
 import logging
+import math
 import secrets
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -186,13 +187,10 @@ class SessionStore:
             "SELECT block, state, auc FROM blocks ORDER BY block"
         ).fetchall()
 
-    def aucs(self) -> list[tuple[int, float]]:
-        """List the cross-validated AUC of a calibration after each block that counts."""
-        return [
-            (block, auc)
-            for block, state, auc in self.blocks()
-            if state == "done" and auc is not None
-        ]
+    def aucs(self) -> list[float]:
+        """List a calibration's cross-validated AUC after each block that counts; NaN if none."""
+        done = (auc for _, state, auc in self.blocks() if state == "done")
+        return [math.nan if auc is None else auc for auc in done]
 
     @property
     def n_done(self) -> int:

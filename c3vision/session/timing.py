@@ -43,10 +43,12 @@ def timing_run(spec: SourceSpec, display: Display, channel: str) -> Finding:
             Block(markers, [np.full((1, 1, 3), 110, np.uint8)] * _N_PULSES, 110, 0.5)
         )
         reports = []
-        while not rig.presenter.poll():
+
+        def listen() -> None:
             if rig.acquisition.poll(0.05):
                 reports.append(rig.acquisition.receive())
-        rig.presenter.receive()
+
+        rig.wait_for_presenter(listen)
         reports += last_reports(rig.acquisition)
         onsets = [
             r.sample for r in reports if isinstance(r, Onset) and r.sample is not None

@@ -17,6 +17,7 @@ class Origin:
     verdicts: Path | None = None
     prior: Path | None = None
     query: str | None = None
+    simulated: bool = False
 
 
 def open_reviewed(path: Path) -> Origin:
@@ -39,6 +40,11 @@ def open_reviewed(path: Path) -> Origin:
                 "with `c3vision rank`."
             )
         plan = Plan.model_validate(store.properties["plan"]).within(path)
+        simulated = store.properties["simulated"]
     return Origin(
-        Collection.open(plan.collection), plan.verdicts, plan.prior, plan.query
+        Collection.open(plan.collection),
+        plan.verdicts,
+        plan.prior,
+        plan.query,
+        simulated,
     )

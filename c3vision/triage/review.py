@@ -66,6 +66,7 @@ class Review:
         self.path, self.mode = path, MODES[0]
         self._origin = open_reviewed(path)
         self.collection = self._origin.collection
+        self.simulated = self._origin.simulated
         self.finder = Finder(self.collection)
         self._table = scores_table(scores or path)
         if scores:

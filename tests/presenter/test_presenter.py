@@ -9,7 +9,7 @@ from support import press, wait_until
 from c3vision import lsl
 from c3vision.presenter import frames, stage
 from c3vision.presenter.frames import NoScreen, measure_timing
-from c3vision.presenter.messages import Block, Display
+from c3vision.presenter.messages import Block, Display, Waiting
 from c3vision.presenter.pictures import prepare
 from c3vision.utils.processes import Child
 
@@ -47,6 +47,12 @@ def accept_warning(inlet):
     press("space")
 
 
+def reply(child, n_waits):
+    for _ in range(n_waits):
+        assert [child.receive(), child.receive()] == [Waiting(True), Waiting(False)]
+    return child.receive()
+
+
 def test_markers_match_what_psychopy_draws(xvfb):
     with presenter(2) as (child, timing, inlet):
         assert not timing.vsync
@@ -60,7 +66,7 @@ def test_markers_match_what_psychopy_draws(xvfb):
             time.sleep(max(0, stamp + 0.15 - lsl.now()))
             seen.append((text, drawn(xvfb)))
             stamps.append(stamp)
-        done = child.receive()
+        done = reply(child, n_waits=1)
         wait_until(lambda: drawn(xvfb) is None, 5)
     assert seen == [(f"{at}:t{at}", at) for at in range(15)]
     assert np.median(np.diff(stamps)) == pytest.approx(0.5, abs=0.05)
@@ -81,7 +87,7 @@ def test_space_pauses_and_escape_stops(xvfb):
         press("space")
         texts += inlet.pull_sample(10)[0]
         press("Escape")
-        done = child.receive()
+        done = reply(child, n_waits=2)
         texts += [text for (text,) in inlet.pull_chunk(0.3)[0]]
         wait_until(lambda: drawn(xvfb) is None, 5)
         assert done.stopped
@@ -95,7 +101,7 @@ def test_space_after_the_last_image_holds_back_the_next_block(xvfb):
     with presenter(5) as (child, _, inlet):
         child.send(numbered_block(1))
         accept_warning(inlet)
-        child.receive()
+        reply(child, n_waits=1)
         inlet.flush()
         press("space")
         time.sleep(0.3)

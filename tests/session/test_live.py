@@ -33,6 +33,7 @@ def test_calibration(calibration, tmp_path):
     assert [row["reason"] for row in rows[:140]] == ["no model yet"] * 140
     assert "Block 4 of 4. The targets ranked" in log
     assert "simulated" in log
+    assert "simulated: finished, 4 of" in run("status", session)
     assert_replay_is_live(session)
 
     raw = mne.io.read_raw(session / "recording.vhdr", verbose="error")

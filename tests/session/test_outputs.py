@@ -125,15 +125,18 @@ def test_the_console_starts_watches_and_stops_a_search(
     setup.kind.setCurrentText("search")
     setup.stream.setCurrentText(SIMULATED)
     setup.collection.setText(str(collection.path))
-    setup.target.setCurrentText("boats")
     setup.protocol.setText(str(write_protocol(tmp_path / "p.toml", blocks=50)))
     setup.start.click()
-    assert setup.message.text() == "Choose a session folder and a model."
-    setup.model.setText(str(calibration[0]))
+    assert setup.message.text() == "Choose a session folder, a model, a target."
+    setup.target.setCurrentText("boats")
+    setup.model.setText(str(tmp_path))
     setup.out.setText(str(calibration[0]))
     setup.start.click()
-    qtbot.waitUntil(lambda: "already exists" in setup.message.text(), timeout=30_000)
+    assert "is in use" in setup.message.text()
     setup.out.setText(str(tmp_path / "s"))
+    setup.start.click()
+    qtbot.waitUntil(lambda: "There is no model" in setup.message.text(), timeout=30_000)
+    setup.model.setText(str(calibration[0]))
     setup.start.click()
     qtbot.waitUntil(lambda: console.dashboard is not None, timeout=60_000)
     dashboard = console.dashboard
@@ -142,6 +145,7 @@ def test_the_console_starts_watches_and_stops_a_search(
     )
     assert "CMS in range" in dashboard.electrodes.text()
     assert not stimuli(tmp_path / "s"), "the viewer has not yet accepted the warning"
+    qtbot.waitUntil(lambda: "to press Space" in dashboard.status.text())
     press("space")
     qtbot.waitUntil(lambda: dashboard.best.count() == 12, timeout=30_000)
     qtbot.mouseClick(dashboard.buttons["stop"], Qt.MouseButton.LeftButton)
@@ -149,6 +153,7 @@ def test_the_console_starts_watches_and_stops_a_search(
         lambda: "The ranking is" in console.statusBar().currentMessage(), timeout=30_000
     )
     qtbot.waitUntil(dashboard.resume.isEnabled)
+    assert "stopped (`c3vision resume`" in dashboard.status.text()
 
 
 def test_a_session_finds_a_collection_that_moved_with_it(collection, tmp_path):

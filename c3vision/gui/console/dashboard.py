@@ -115,6 +115,9 @@ class Dashboard(QWidget):
         for button in self.buttons.values():
             button.setEnabled(progress.running)
         self.resume.setEnabled(not progress.running)
+        if progress.has_lost_eeg:
+            electrodes = []
+            self.electrodes.setText("No EEG is arriving.")
         self._head.update(electrodes)
         if electrodes:
             self.electrodes.setText(

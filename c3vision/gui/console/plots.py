@@ -115,6 +115,7 @@ class HeadMap:
 
     def update(self, electrodes: list[Electrode]) -> None:
         """Colour the electrodes; hovering over one gives its figures."""
+        self._dots.setVisible(bool(electrodes))
         if electrodes:
             tips = [
                 f"<b>{escape(e.name)}</b>: offset {e.offset:.1f} mV, noise "
@@ -162,6 +163,7 @@ class Aucs:
             pen=pg.mkPen(_BLUE, width=2), symbol="o", symbolBrush=_BLUE, symbolSize=6
         )
 
-    def update(self, aucs: list[tuple[int, float]]) -> None:
+    def update(self, aucs: list[float]) -> None:
         """Draw the history."""
-        self._curve.setData([block for block, _ in aucs], [auc for _, auc in aucs])
+        known = np.flatnonzero(np.isfinite(aucs))
+        self._curve.setData(known + 1, np.take(aucs, known))

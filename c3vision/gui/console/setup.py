@@ -21,6 +21,7 @@ from c3vision.collection.store import Collection
 from c3vision.eeg.actiview import EXAMPLE
 from c3vision.gui.widgets import plain_label
 from c3vision.utils.errors import C3VisionError
+from c3vision.utils.storage import check_new_folder
 
 SIMULATED = "a simulated viewer"
 
@@ -121,6 +122,7 @@ class Setup(QWidget):
         self.target.clear()
         with suppress(C3VisionError):  # Still being typed.
             self.target.addItems(Collection.open(path).folders)
+        self.target.setCurrentIndex(-1)
 
     def _start(self) -> None:
         calibrating = self.kind.currentText() == "calibrate"
@@ -128,8 +130,16 @@ class Setup(QWidget):
         needed = {"a collection": self.collection, "a session folder": self.out}
         if not calibrating:
             needed["a model"] = self.model
-        if missing := [name for name, field in needed.items() if not field.text()]:
-            self.message.setText(f"Choose {' and '.join(missing)}.")
+        missing = [name for name, field in needed.items() if not field.text()]
+        if self._needs_target and not self.target.currentText():
+            missing.append("a target")
+        if missing:
+            self.message.setText(f"Choose {', '.join(missing)}.")
+            return
+        try:
+            check_new_folder(Path(self.out.text()))
+        except C3VisionError:
+            self.message.setText("That session folder is in use. Name a new one.")
             return
         options = {
             "out": self.out.text(),

@@ -80,7 +80,8 @@ class ReviewWindow(QMainWindow):
             )
 
     def _build(self) -> None:
-        self.setWindowTitle(f"c3vision review: {self.review.path.name}")
+        viewer = " (simulated viewer)" if self.review.simulated else ""
+        self.setWindowTitle(f"c3vision review: {self.review.path.name}{viewer}")
         self.setAcceptDrops(True)
         self.resize(1366, 768)
         splitter = QSplitter()
