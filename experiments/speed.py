@@ -162,14 +162,15 @@ def features(table, folder):
             partial(one_round, c3vision.Search(out)),
             peer=peer,
         )
-        for method, alpha in ("manifold", 0.99), ("tag", 1 / 1.05):
+        # Self-tuning swaps ten labels, and solves twice for each.
+        for method, *settings in ("manifold", 0.99, 1), ("tag", 1 / 1.05, 21):
             table.time(
                 f"rank --method {method}",
                 size,
                 [*command, "--method", method],
                 partial(one_round, c3vision.Search(out, method=method)),
                 out=ranking,
-                peer=(*peer, "", alpha),
+                peer=(*peer, "", *settings),
             )
         table.window(
             "features",

@@ -157,7 +157,7 @@ def templates(path):
     return work
 
 
-def label_spreading(graph, ids, scores, out=None, alpha=0.2):
+def label_spreading(graph, ids, scores, out=None, alpha=0.2, n_solves=1):
     import pandas as pd
     from scipy import sparse
     from sklearn.semi_supervised import LabelSpreading
@@ -174,9 +174,9 @@ def label_spreading(graph, ids, scores, out=None, alpha=0.2):
         model = LabelSpreading(
             lambda *_: weights.copy(), alpha=float(alpha), max_iter=2000
         )
-        chances = model.fit(np.zeros((len(items), 1)), labels).label_distributions_[
-            :, 1
-        ]
+        for _ in range(int(n_solves)):
+            model.fit(np.zeros((len(items), 1)), labels)
+        chances = model.label_distributions_[:, 1]
         ranked = pd.Series(chances, items).sort_values(ascending=False)
         return ranked.to_csv(out) if out else ranked.index.tolist()
 

@@ -84,7 +84,8 @@ def export_job(review: "Review", request: Request) -> Callable[[], str]:
     collection, out, overwrite = review.collection, request.out, request.overwrite
     if request.ranked and request.fill:
         raise InputError("Give either --ranked or --fill.")
-    if (request.ranked or request.is_heat_map) and not review.has_evidence:
+    selects = request.ranked and request.ranked < len(collection)
+    if (selects or request.is_heat_map) and not review.has_evidence:
         raise InputError(
             f"{review.path} has nothing to rank by. Give --scores, or accept an "
             "example in `c3vision review`."
