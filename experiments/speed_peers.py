@@ -76,11 +76,8 @@ def bag_of_words(folder):
             cv2.resize(cv2.imread(path, 0), (160, 120))
             for path in Path(folder).iterdir()
         )
-        found = [
-            one
-            for grey in small
-            if (one := sift.detectAndCompute(grey, None)[1]) is not None
-        ]
+        described = (sift.detectAndCompute(grey, None)[1] for grey in small)
+        found = [one for one in described if np.size(one) > 1]
         words = MiniBatchKMeans(65).fit(np.vstack(found))
         return [np.bincount(words.predict(one), minlength=65) for one in found]
 
