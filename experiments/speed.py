@@ -100,6 +100,7 @@ def photographs(table, folder):
             ["concepts", out, "--labels", labels],
             partial(c3vision.learn_concepts, out, labels),
             peer=("scikit-learn's stacking", "stacked_svms", out, labels),
+            limit=("OpenCV's descriptions", "descriptions", out),
         )
         accept(collection, count // 3)
         table.time(

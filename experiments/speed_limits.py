@@ -35,6 +35,13 @@ def sift(folder):
     )
 
 
+def descriptions(folder):
+    from c3vision import Collection
+    from c3vision.retrieval.modalities import describe_items
+
+    return lambda: describe_items(Collection(folder))
+
+
 def neighbours(path):
     from c3vision.collection.neighbours import find_neighbours, normalise
 

@@ -105,8 +105,7 @@ class PictureIndexer:
             from c3vision.collection import sift
 
             thumbnails = partial(schema.read_column, database, "thumbnail")
-            arrays["words"] = sift.learn_words(thumbnails, ids)
-            features = sift.count_words(thumbnails, ids, arrays["words"])
+            arrays["words"], features = sift.learn_and_count(thumbnails, ids)
         videos = {
             file.id: at
             for at, file in enumerate(filter(_is_video, self.sources.readable))
