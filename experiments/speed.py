@@ -1,7 +1,7 @@
 """Every feature, by each way of calling it, on a small, a usual and a tenfold input.
 
 Run it as `xvfb-run uv run python experiments/speed.py PYTHON [PART...]`, where PYTHON has
-torch, transformers and scenedetect. It takes half an hour, and 10 GB of temporary disk space.
+torch, transformers and scenedetect. It takes 40 minutes, and 10 GB of temporary disk space.
 """
 
 import pickle
