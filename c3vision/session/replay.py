@@ -12,11 +12,7 @@ from c3vision.eeg.epochs import Epoch
 from c3vision.eeg.events import Names
 from c3vision.eeg.formats import ReadOptions
 from c3vision.eeg.recording import Recording
-from c3vision.session.recorded import (
-    Recorded,
-    only_recorded,
-    open_recorded,
-)
+from c3vision.session.recorded import Recorded, only_recorded, open_recorded
 from c3vision.session.scores import ScoreRow
 from c3vision.session.store import (
     DISCARDED,
@@ -75,12 +71,13 @@ def replay(
     if scorer is None:
         raise InputError(f"{recording.layout.source} brings no model. Give --model.")
     classes = scorer.classes.renamed(target, nontarget, stimulus)
-    if classes == scorer.classes:
-        stimuli = classes.or_usual().stimuli(
-            recording.events, recording.events_source, or_items=True
-        )
-    else:
-        stimuli = classes.stimuli(recording.events, recording.events_source)
+    # Among a recording's own events, one named "target" may be a cue beside the stimuli.
+    by_names_alone = classes != scorer.classes or (
+        not recording.table and any(map(classes.labels, recording.events))
+    )
+    stimuli = (classes if by_names_alone else classes.or_usual()).stimuli(
+        recording.events, recording.events_source, or_items=not by_names_alone
+    )
     scores = dict(
         score_onsets(recording, [(event.sample, scorer) for event, _ in stimuli])
     )

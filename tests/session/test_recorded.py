@@ -126,6 +126,9 @@ def test_a_tables_rows_count_whatever_names_the_model_knows(runs, model, tmp_pat
     assert [row.item for row in c3vision.replay(runs[5], other, events=table)] == [
         "a.jpg"
     ]
+    raw = mne.io.read_raw(runs[5], verbose="error")
+    raw.annotations.rename({"target": "202", "nontarget": "7"}).append(1, 0, "target")
+    assert len(c3vision.replay(raw, other)) == 540, "the cue is no stimulus"
     with pytest.raises(c3vision.C3VisionError, match=r"e\.csv has no events named"):
         c3vision.train(runs[5], options=c3vision.ReadOptions(table))
 
