@@ -74,7 +74,6 @@ class TrainingSet:
         """Fit a model, and cross-validate it by block."""
         recipe = self.recipe
         data = np.array(self.data)
-        self.data = list(data)  # Or a long recording's epochs would be held twice.
         labels = np.array(self.labels, bool)
         decoder = decoder_class(recipe.kind)(recipe.settings.times)
         if recipe.start_from and isinstance(decoder, ExtendedDecoder):
