@@ -51,10 +51,8 @@ def photographs(table, folder):
     for count in 30, 300, 3000:
         inputs.write_photographs(photos, count)
         size, example = f"{count} photographs", photos / "0.jpg"
-        command, python = (
-            ["index", photos, "--out", out],
-            partial(c3vision.index, photos, out),
-        )
+        command = ["index", photos, "--out", out]
+        python = partial(c3vision.index, photos, out)
         table.time(
             "index photographs",
             size,
@@ -138,10 +136,8 @@ def features(table, folder):
             limit=("FAISS", "neighbours", own),
         )
         collection = c3vision.Collection(out)
-        shown, values = (
-            collection.ids_at(random.choice(count, 1000, False)),
-            random.normal(-0.7, 1.2, 1000),
-        )
+        shown = collection.ids_at(random.choice(count, 1000, False))
+        values = random.normal(-0.7, 1.2, 1000)
         write_table(scores, ["item", "score"], zip(shown, values.tolist(), strict=True))
         sparse.save_npz(
             graph, sparse.csr_matrix(collection.graph, dtype=float), compressed=False
@@ -270,11 +266,9 @@ def queries(table, folder):
         collection, texts = query_scale.generate(out := folder / str(count), count)
         model.write_bytes(pickle.dumps(query_scale.fit_peer(texts)))
         np.save(vectors, collection.features)
-        finder, words, size = (
-            c3vision.Finder(collection),
-            " ".join(texts[7].split()[1:5]),
-            f"{count:,} shots",
-        )
+        finder = c3vision.Finder(collection)
+        words = " ".join(texts[7].split()[1:5])
+        size = f"{count:,} shots"
         table.time(
             "find words",
             size,
@@ -339,11 +333,9 @@ def eeg(table, folder):
         X = random.normal(size=(count, 64, 40)) + 0.1 * y[:, None, None]
         np.savez(epochs, X=X, y=y)
         for estimator in c3vision.HDCA(), c3vision.ExtendedHDCA():
-            name, size, fits = (
-                type(estimator).__name__,
-                f"{count:,} epochs",
-                count < 10_000,
-            )
+            name = type(estimator).__name__
+            size = f"{count:,} epochs"
+            fits = count < 10_000
             table.time(
                 f"{name}.fit",
                 size,
@@ -361,12 +353,10 @@ def eeg(table, folder):
 
 
 def _session(table, folder, session, size, peers_model):
-    header, page, bids, scores = (
-        session / "recording.vhdr",
-        folder / "r.html",
-        folder / "b",
-        folder / "s.csv",
-    )
+    header = session / "recording.vhdr"
+    page = folder / "r.html"
+    bids = folder / "b"
+    scores = folder / "s.csv"
     table.add(
         "resume, with every score owed",
         "command",
@@ -408,17 +398,13 @@ def live(table, folder):
         "0\nrest = 0\n[calibration]\nblocks = 1\ntargets_per_block = "
         "10\n[search]\nblocks = 1"
     )
-    clock, calibration, search = (
-        ("the protocol", "clock", 0.5 + 5 + 1.05),
-        folder / "cal",
-        folder / "s",
-    )
+    clock = ("the protocol", "clock", 0.5 + 5 + 1.05)
+    calibration = folder / "cal"
+    search = folder / "s"
     for count in 100, 1000, 10_000:
         draw_chips(chips := folder / f"chips{count}", count)
-        collection, size = (
-            c3vision.index(chips, folder / f"c{count}", visual="sift").path,
-            f"{count:,} images",
-        )
+        collection = c3vision.index(chips, folder / f"c{count}", visual="sift").path
+        size = f"{count:,} images"
         common = collection, "--protocol", protocol, "--headless", "--out"
         table.time(
             "calibrate one block",

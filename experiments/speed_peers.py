@@ -96,14 +96,10 @@ def stacked_svms(folder, labels):
     from c3vision.retrieval.modalities import describe_items
 
     def work():
-        table, described = (
-            pd.read_csv(labels),
-            describe_items(collection := Collection(folder)),
-        )
-        X, edges = (
-            np.hstack([*described.values()]),
-            np.cumsum([0, *(one.shape[1] for one in described.values())]),
-        )
+        table = pd.read_csv(labels)
+        described = describe_items(collection := Collection(folder))
+        X = np.hstack([*described.values()])
+        edges = np.cumsum([0, *(one.shape[1] for one in described.values())])
         svms = [
             (
                 name,
@@ -159,11 +155,9 @@ def label_spreading(graph, ids, scores, out=None, alpha=0.2, n_solves=1):
     from scipy import sparse
     from sklearn.semi_supervised import LabelSpreading
 
-    weights, items, table = (
-        sparse.load_npz(graph),
-        pd.Index(np.load(ids)),
-        pd.read_csv(scores),
-    )
+    weights = sparse.load_npz(graph)
+    items = pd.Index(np.load(ids))
+    table = pd.read_csv(scores)
     labels = np.full(len(items), -1)
     labels[items.get_indexer(table["item"])] = table.score > table.score.quantile(0.98)
 
@@ -268,10 +262,8 @@ def nilearn_selection(run, landmarks, events, confounds):
         masker = NiftiSpheresMasker(
             pd.read_csv(landmarks).to_numpy(), 5, detrend=True, t_r=1.5
         )
-        series, table = (
-            masker.fit_transform(run, confounds=pd.read_csv(confounds, sep="\t")),
-            pd.read_csv(events, sep="\t"),
-        )
+        series = masker.fit_transform(run, confounds=pd.read_csv(confounds, sep="\t"))
+        table = pd.read_csv(events, sep="\t")
         shots = np.split(series[3:], len(table))
         measure = ConnectivityMeasure(
             EmpiricalCovariance(), "correlation", vectorize=True, discard_diagonal=True

@@ -143,6 +143,8 @@ def test_the_commands_for_recorded_eeg(speller):
     assert all(
         row["item"].startswith("boats/") for row in read_csv(Path("ranking.csv"))[:5]
     )
+    onto_input = "--scores", "scores.csv", "--out", "scores.csv", "--overwrite"
+    assert "is an input" in run_here("export", "collection", "--ranked", 5, *onto_input)
     assert Path("best.html").read_text().count("boats/") >= 5
     assert "nothing to rank by" in run_here(
         "export", "collection", "--ranked", 5, "--out", "a.csv"

@@ -13,7 +13,7 @@ from c3vision.presenter.messages import Display
 from c3vision.utils.errors import InputError, listing
 from c3vision.utils.tables import read_text
 
-_SLOWEST, _FASTEST = 2, 12
+_SLOWEST, _FASTEST_UNASKED = 2, 10
 
 
 class _Section(BaseModel):
@@ -35,7 +35,7 @@ class _Section(BaseModel):
 class Presentation(_Section):
     """How images are shown."""
 
-    rate: float = Field(default=6.0, ge=_SLOWEST, le=_FASTEST)
+    rate: float = Field(default=6.0, ge=_SLOWEST, le=12)
     block_size: int = Field(default=100, ge=10, le=300)
     image_size: int = Field(default=512, ge=32, le=1024)
     fixation: float = Field(default=1.5, ge=0.3, le=10)
@@ -91,10 +91,10 @@ class Protocol(_Section):
         return self
 
     def with_usual_rate(self, rate: float) -> Self:
-        """Take a rate, or the nearest that is allowed, unless one has been set."""
+        """Take a rate, kept within what is safe to assume, unless one has been set."""
         if "rate" in self.presentation.model_fields_set:
             return self
-        allowed = min(max(rate, _SLOWEST), _FASTEST)
+        allowed = min(max(rate, _SLOWEST), _FASTEST_UNASKED)
         shown = self.presentation.model_copy(update={"rate": allowed})
         return self.model_copy(update={"presentation": shown})
 

@@ -68,6 +68,8 @@ class Request:
 
 def export_review(reviewed: Path, request: Request, scores: Path | None = None) -> str:
     """Export from a folder that has been reviewed, and say what was done."""
+    if scores and request.out.suffix:
+        check_new_file(request.out, request.overwrite, scores)
     if request.ranked or request.is_heat_map:
         from c3vision.triage.review import Review
 

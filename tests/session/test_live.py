@@ -137,10 +137,8 @@ def test_refusals_leave_nothing_behind(collection, calibration, tmp_path):
 
 
 def test_a_search_takes_its_models_rate(collection, calibration, tmp_path):
-    model, protocol = (
-        calibration[0] / "model.npz",
-        write_protocol(tmp_path / "p.toml", 1, 2, 10),
-    )
+    model = calibration[0] / "model.npz"
+    protocol = write_protocol(tmp_path / "p.toml", 1, 2, 10)
     settings = protocol.read_text()
     options = (
         "--model",

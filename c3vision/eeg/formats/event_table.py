@@ -80,10 +80,8 @@ def read_event_table(
 
 def _compare_with_own(path: Path, onsets: Floats, recording: Recording) -> None:
     """Notice another run's table, if the recording marks its stimuli too."""
-    own, sfreq = (
-        np.unique([event.sample for event in recording.events]),
-        recording.layout.sfreq,
-    )
+    own = np.unique([event.sample for event in recording.events])
+    sfreq = recording.layout.sfreq
     if len(own) < max(_LEAST_TO_COMPARE, 0.8 * len(onsets)):
         return
     nearest = own[np.searchsorted((own[:-1] + own[1:]) / 2, onsets)]
