@@ -1,10 +1,8 @@
 """A trained decoder with all that is needed to use it, and its file."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from itertools import compress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +14,7 @@ from c3vision.decoding.validation import Validation
 from c3vision.eeg.epochs import Epoch, EpochSettings
 from c3vision.eeg.events import Classes
 from c3vision.utils.archives import read_archive, write_archive
-from c3vision.utils.errors import check_choice, check_type
+from c3vision.utils.errors import check_choice
 from c3vision.utils.storage import PathLike, as_path
 
 FORMAT_VERSION = 1
@@ -123,10 +121,7 @@ class Model:
         """Read a model's file or a calibration's folder. A model is returned as it is."""
         if isinstance(path, Model):
             return path
-        check_type(
-            "A model", path, str | os.PathLike, "one from c3vision.train, or its file"
-        )
-        path = Path(path)
+        path = as_path(path, "A model", "one from c3vision.train, or its file")
         path = path / MODEL_FILE if path.is_dir() else path
         maker = (
             "`c3vision calibrate` or `train`; `resume` finishes a stopped calibration"

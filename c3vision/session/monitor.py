@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from c3vision.collection.store import Collection
 
 _QUALITY_SECONDS = 2.0
+_NO_EEG, _FINISHED = "waiting for EEG", "finished"
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,6 @@ class Progress:
     running: bool
     #: What it waits for, or how it ended.
     state: str
-    has_lost_eeg: bool
     simulated: bool
     note: str
     n_done: int
@@ -56,6 +56,11 @@ class Progress:
     stimuli: list[Stimulus]
     aucs: list[float]
     timing: str
+
+    @property
+    def has_lost_eeg(self) -> bool:
+        """Whether it runs, and no EEG arrives."""
+        return self.state == _NO_EEG
 
     def lines(self) -> list[str]:
         """Put it in words."""
@@ -80,7 +85,7 @@ class Progress:
                 f"{self.timing}. Images hit by dropped frames: {faults['late']} late, "
                 f"{faults['short']} short."
             )
-        if self.aucs and math.isfinite(self.aucs[-1]) and self.state != "finished":
+        if self.aucs and math.isfinite(self.aucs[-1]) and self.state != _FINISHED:
             lines.append(f"Cross-validated AUC so far: {self.aucs[-1]:.3f}.")
         return lines
 
@@ -122,7 +127,6 @@ class Monitor:
                 kind=kind,
                 running=running,
                 state=_state(properties, running),
-                has_lost_eeg=running and not properties.get("flowing", True),
                 simulated=properties["simulated"],
                 note=properties.get("note", ""),
                 n_done=store.n_done,
@@ -195,7 +199,7 @@ class Monitor:
 
 def _state(properties: dict[str, Any], running: bool) -> str:
     if running and not properties.get("flowing", True):
-        return "waiting for EEG"
+        return _NO_EEG
     if running:
         return (
             "waiting for the viewer to press Space"
@@ -203,7 +207,7 @@ def _state(properties: dict[str, Any], running: bool) -> str:
             else "running"
         )
     if properties.get("finished") or "plan" not in properties:
-        return "finished"
+        return _FINISHED
     return "stopped (`c3vision resume` carries on)"
 
 

@@ -1,6 +1,5 @@
 """Opening whatever holds recorded EEG: files, sessions, BIDS folders and MNE's objects."""
 
-import os
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
@@ -15,8 +14,8 @@ from c3vision.eeg.formats import (
 )
 from c3vision.eeg.recording import Recording
 from c3vision.session.store import SessionStore, is_session
-from c3vision.utils.errors import InputError, check_type
-from c3vision.utils.storage import PathLike
+from c3vision.utils.errors import InputError
+from c3vision.utils.storage import PathLike, as_path
 
 if TYPE_CHECKING:
     from mne.io import BaseRaw
@@ -34,14 +33,10 @@ def list_recorded(given: Any) -> list[Recorded]:
         return [one for some in given for one in list_recorded(some)]
     if hasattr(given, "n_times"):
         return [given]
-    check_type(
-        "A recording",
-        given,
-        str | os.PathLike,
-        "a path or an mne.io.Raw; for Epochs, use c3vision.HDCA",
+    path = as_path(
+        given, "A recording", "a path or an mne.io.Raw; for Epochs, use c3vision.HDCA"
     )
     # Some formats, such as EGI's .mff, are folders.
-    path = Path(given)
     is_bids = (
         path.is_dir() and not is_session(path) and path.suffix not in {".mff", ".ds"}
     )

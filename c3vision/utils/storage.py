@@ -21,11 +21,13 @@ _STORED_SUFFIXES = {
 }
 
 
-def as_path(given: PathLike) -> Path:
+def as_path(
+    given: PathLike,
+    name: str = "A path",
+    wanted: str = "one file or folder, as text or a Path",
+) -> Path:
     """Take a path from a user's script."""
-    check_type(
-        "A path", given, str | os.PathLike, "one file or folder, as text or a Path"
-    )
+    check_type(name, given, str | os.PathLike, wanted)
     return Path(given)
 
 
